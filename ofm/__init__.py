@@ -1,0 +1,19 @@
+"""The optical fabric manager. The names in `__all__` are public; every other module is internal."""
+
+from ofm.errors import BadInput, OfmError, Refused, UpstreamError
+from ofm.publishing import Engine, Node, Published
+from ofm.topology import Host, Topology
+
+__version__ = "0.1.0"
+__all__ = [
+    "BadInput",
+    "Engine",
+    "Host",
+    "Node",
+    "OfmError",
+    "Published",
+    "Refused",
+    "Topology",
+    "UpstreamError",
+    "__version__",
+]

@@ -1,0 +1,137 @@
+"""The plant: devices, and the fibers that join their ports to optical switches."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ofm.errors import NotFound, did_you_mean
+
+SWITCH_KINDS = ("leaf", "spine", "core")
+KINDS = ("host", *SWITCH_KINDS, "ocs")
+
+
+class Port(NamedTuple):
+    device: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.device}:{self.name}"
+
+
+class Link(NamedTuple):
+    """A duplex link. Make one with `between`, which orders the ends."""
+
+    a: Port
+    b: Port
+
+    @staticmethod
+    def between(one: Port, other: Port) -> Link:
+        return Link(one, other) if one <= other else Link(other, one)
+
+    def __str__(self) -> str:
+        return f"{self.a} - {self.b}"
+
+
+class Fiber(NamedTuple):
+    """A port transmits into `ingress` and receives from `egress`."""
+
+    ocs: str
+    ingress: int
+    egress: int
+
+
+class CrossConnect(NamedTuple):
+    """One mirror setting. It carries light one way."""
+
+    ocs: str
+    ingress: int
+    egress: int
+
+    def __str__(self) -> str:
+        return f"{self.ocs} {self.ingress}>{self.egress}"
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    kind: str
+    model: str = ""
+    spare: bool = False
+    details: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_switch(self) -> bool:
+        return self.kind in SWITCH_KINDS
+
+
+class Plant:
+    """What is installed. Built once, indexed for look-ups by device and by OCS port."""
+
+    def __init__(
+        self,
+        devices: Iterable[Device],
+        fibers: Mapping[Port, Fiber],
+        fiber_details: Mapping[Port, Mapping[str, str]] | None = None,
+    ) -> None:
+        self.devices = {device.name: device for device in devices}
+        self.fibers = fibers
+        self.fiber_details = fiber_details or {}
+        self.ocs_units = self.of_kind("ocs")
+        self.spares = [d.name for d in self.devices.values() if d.spare and d.kind != "ocs"]
+        self.fibered: dict[str, dict[str, Fiber]] = {name: {} for name in self.devices}
+        self.senders: dict[str, dict[int, Port]] = {ocs: {} for ocs in self.ocs_units}
+        self.receivers: dict[str, dict[int, Port]] = {ocs: {} for ocs in self.ocs_units}
+        for port, fiber in fibers.items():
+            self.fibered[port.device][port.name] = fiber
+            self.senders[fiber.ocs][fiber.ingress] = port
+            self.receivers[fiber.ocs][fiber.egress] = port
+        self.spares_on: dict[str, list[str]] = {}
+        for spare in self.spares:
+            for ocs in {fiber.ocs for fiber in self.fibered[spare].values()}:
+                self.spares_on.setdefault(ocs, []).append(spare)
+
+    def of_kind(self, *kinds: str) -> list[str]:
+        return [name for name, device in self.devices.items() if device.kind in kinds]
+
+    def kind(self, name: str) -> str:
+        return self.devices[name].kind
+
+    def device(self, name: str) -> Device:
+        if name not in self.devices:
+            hint = did_you_mean(name, self.devices) or " Check the name against the devices table."
+            raise NotFound(f"The fabric has no device {name[:200]!r}.{hint}")
+        return self.devices[name]
+
+    def part(self, text: str) -> tuple[str, str | None]:
+        """Split DEVICE[:PORT]. Either name may itself hold a colon."""
+        if text in self.devices:
+            return text, None
+        for colon in re.finditer(":", text[:300]):
+            if text[: colon.start()] in self.devices:
+                return text[: colon.start()], text[colon.end() :]
+        return self.device(text.partition(":")[0]).name, None
+
+    def cross_connects(self, link: Link) -> tuple[CrossConnect, ...]:
+        """The two cross-connects of an optical link; none for a direct cable."""
+        if link.a not in self.fibers:
+            return ()
+        a, b = self.fibers[link.a], self.fibers[link.b]
+        return CrossConnect(a.ocs, a.ingress, b.egress), CrossConnect(a.ocs, b.ingress, a.egress)
+
+    def owns(self, pair: CrossConnect) -> bool:
+        """A cross-connect on any port that the plant does not list is someone else's."""
+        return pair.ingress in self.senders[pair.ocs] and pair.egress in self.receivers[pair.ocs]
+
+    def stated_size(self, ocs: str) -> int | None:
+        return stated_ocs_size(self.devices[ocs])
+
+
+def stated_ocs_size(ocs: Device) -> int | None:
+    """N of an NxN switch, from its `ports` column or a model such as `192x192`."""
+    match = re.match(r"([0-9]{1,5})(?:x\1)?$", ocs.details.get("ports", "")) or re.search(
+        r"(?<![0-9])([0-9]{1,5})x\1(?![0-9])", ocs.model
+    )
+    return int(match[1]) if match else None

@@ -1,0 +1,118 @@
+"""Whether a device can fill a role, and which of its ports carries each link."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+from ofm.errors import Refused, some
+from ofm.hostlist import natural
+from ofm.intent import Intent
+from ofm.plant import Plant, Port
+
+
+class DoesNotFit(Refused):
+    """One device cannot fill one role."""
+
+
+class NoSpareFits(Refused):
+    """No free spare can fill a role. The message has each spare's reason."""
+
+
+def seat(plant: Plant, intent: Intent, role: str, device: str, leave: Collection[Port] = ()) -> Intent:
+    """Give the role to the device. Links keep their port where they can.
+
+    `leave` holds failed ports whose links may stay where they are.
+    """
+    wanted, actual = plant.devices[role], plant.devices[device]
+    if wanted.kind != actual.kind:
+        raise DoesNotFit(f"{device} is a {actual.kind}, and {role} is a {wanted.kind}.")
+    if wanted.model and actual.model and wanted.model.casefold() != actual.model.casefold():
+        raise DoesNotFit(f"{device} is model {actual.model}, and {role} needs {wanted.model}.")
+    if device != role:
+        _require_all_optical(plant, intent, role)
+    home = plant.fibered[role]
+    needs = {name: home[name].ocs for name in intent.ports_needed(role) if name in home}
+    usable = {
+        name: fiber.ocs
+        for name, fiber in plant.fibered[device].items()
+        if (device, name) not in intent.failed_ports or (device, name) in leave
+    }
+    have = Counter(usable.values())
+    for ocs, count in Counter(needs.values()).items():
+        if have[ocs] < count:
+            raise DoesNotFit(f"{device} has {have[ocs]} ports on {ocs}, and {role} needs {count}.")
+    return intent.bind(role, device, _choose_ports(intent, role, device, needs, usable))
+
+
+def _choose_ports(
+    intent: Intent, role: str, device: str, needs: dict[str, str], free: dict[str, str]
+) -> dict[str, str]:
+    current = intent.seats.get(role, {}) if intent.device_of(role) == device else {}
+    chosen: dict[str, str] = {}
+    for preferred in (current, {name: name for name in needs}):
+        for name, port in preferred.items():
+            if name in needs and name not in chosen and free.get(port) == needs[name]:
+                chosen[name] = port
+                del free[port]
+    left: dict[str, list[str]] = {}
+    for port in sorted((p for p in free if (device, p) not in intent.failed_ports), key=natural, reverse=True):
+        left.setdefault(free[port], []).append(port)
+    for name in sorted(needs.keys() - chosen.keys(), key=natural):
+        if not left.get(needs[name]):
+            raise DoesNotFit(f"{device} has no working port left on {needs[name]} for {role}:{name}.")
+        chosen[name] = left[needs[name]].pop()
+    return chosen
+
+
+def _require_all_optical(plant: Plant, intent: Intent, role: str) -> None:
+    if direct := [name for name in intent.links[role] if name not in plant.fibered[role]]:
+        raise DoesNotFit(
+            f"{role} has direct cables (ports {some(sorted(direct, key=natural))}), which no OCS can move."
+        )
+
+
+def seat_best_spare(plant: Plant, intent: Intent, role: str, doubtful: Collection[str] = ()) -> Intent:
+    """Give the role to the spare that fits with the fewest ports left over.
+
+    Larger spares are kept for the roles that need them. `doubtful` spares come last.
+    """
+    kind = plant.kind(role)
+    home = plant.fibered[role]
+    ocs = next((home[name].ocs for name in intent.links[role] if name in home), None)
+    nearby = [*(plant.spares_on.get(ocs, ()) if ocs else plant.spares), *intent.bindings]
+
+    def ranked(names: Iterable[str]) -> list[str]:
+        spares = [name for name in names if plant.kind(name) == kind and intent.is_free(name)]
+        return sorted(spares, key=lambda s: (s in doubtful, s != role, len(plant.fibered[s]), natural(s)))
+
+    # Only a spare on one of the role's own OCS units can fit. The others serve to explain a refusal.
+    return _first_that_fits(plant, intent, role, ranked(nearby) or ranked(plant.spares))
+
+
+def _first_that_fits(plant: Plant, intent: Intent, role: str, spares: Iterable[str]) -> Intent:
+    reasons = []
+    try:
+        _require_all_optical(plant, intent, role)
+    except DoesNotFit as error:
+        raise NoSpareFits(f"No spare can fill {role}. {error}") from None
+    for spare in spares:
+        try:
+            return seat(plant, intent, role, spare)
+        except DoesNotFit as error:
+            reasons.append(str(error))
+    more = [f"{len(reasons) - 4} more spares do not fit."] if len(reasons) > 4 else []
+    why = " ".join(reasons[:4] + more) or f"There is no free spare {plant.kind(role)}."
+    raise NoSpareFits(f"No spare can fill {role}. {why}")
+
+
+def unprotected(plant: Plant, intent: Intent) -> dict[str, str]:
+    """Each switch role that no free spare can fill, with the reason."""
+    reasons = {}
+    for role in intent.links:
+        if plant.devices[role].is_switch:
+            try:
+                seat_best_spare(plant, intent, role)
+            except NoSpareFits as error:
+                reasons[role] = str(error)
+    return reasons

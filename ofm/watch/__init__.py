@@ -1,0 +1,1 @@
+"""Notices faults, and decides whether it is wise to act on them."""

@@ -1,0 +1,1 @@
+"""Pure functions from intent to intent. No I/O, and no clock."""
