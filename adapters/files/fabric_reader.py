@@ -1,0 +1,227 @@
+"""Reads the three fabric tables, and reports everything that is wrong with them at once."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from adapters.files.tables import Columns, Problems, Table, read_table, read_workbook, table_from, whole_number
+from ofm.errors import BadInput, did_you_mean
+from ofm.fabric import Fabric
+from ofm.plant import KINDS, Device, Fiber, Link, Plant, Port, stated_ocs_size
+
+MAX_NAME = 128
+DEVICES = Columns(
+    ("name", "kind"), ("model", "spare", "ports", "accelerator_domain"), {"device": "name", "type": "kind"}
+)
+LINKS = Columns(("a_device", "a_port", "b_device", "b_port"))
+FIBERS = Columns(("device", "port", "ocs", "ingress", "egress"))
+TABLES = {"devices": DEVICES, "links": LINKS, "fibers": FIBERS}
+_YES = {"yes", "y", "true", "t", "1", "1.0", "x", "spare", "✓", "wahr", "ja", "vrai", "oui"}
+_NO = {"", "no", "n", "false", "f", "0", "0.0", "-", "falsch", "nein", "faux", "non"}
+_DATE = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d|\d\d?-(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)")
+
+
+def read_fabric(path: Path, links_optional: bool = False) -> Fabric:
+    sources = _sources(path)
+    tables, failures = {}, []
+    for name, columns in TABLES.items():
+        try:
+            if name in sources:
+                tables[name] = sources[name](columns)
+            elif name == "fibers" or (name == "links" and links_optional):
+                tables[name] = Table(name, columns.required, [])
+            else:
+                wanted = f"{name}.csv" if path.is_dir() else f"sheet named {name}"
+                failures.append(f"{path}: there is no {wanted}. A fabric has the tables devices, links and fibers.")
+        except BadInput as error:
+            failures += error.problems
+    if failures:
+        raise BadInput(*failures)
+    reader = _Reader(tables["devices"])
+    if "fibers" not in sources and any(device.kind == "ocs" for device in reader.devices.values()):
+        raise BadInput(f"{path}: there is an OCS but no fibers table. Add fibers.csv: device,port,ocs,ingress,egress")
+    reader.read_fibers(tables["fibers"])
+    links = reader.read_links(tables["links"])
+    reader.problems.raise_any()
+    if not reader.devices:
+        raise BadInput(f"{tables['devices'].name}: there are no devices below the header.")
+    return Fabric(Plant(reader.devices.values(), reader.fibers, reader.fiber_details), tuple(links))
+
+
+def _sources(path: Path) -> dict[str, Callable[[Columns], Table]]:
+    if path.is_dir():
+        sources: dict[str, Callable[[Columns], Table]] = {}
+        files = sorted(path.iterdir())
+        for name, stems in (("devices", ["devices"]), ("links", ["links"]), ("fibers", ["fibers", "fibres"])):
+            for suffix in (".csv", ".tsv", ".txt", ".xlsx"):
+                found = [file for file in files if file.stem.casefold() in stems and file.suffix.casefold() == suffix]
+                if len(found) > 1:
+                    raise BadInput(f"{path}: both {found[0].name} and {found[1].name} are there. Keep one.")
+                if found:
+                    sources.setdefault(name, partial(read_table, found[0], sheet=name))
+        return sources
+    if not path.exists():
+        raise BadInput(f"{path}: there is no such folder or file. Give a folder of three CSV tables, or an .xlsx.")
+    if path.suffix.casefold() not in (".xlsx", ".xlsm"):
+        raise BadInput(f"{path}: a fabric is a folder of three CSV tables, or one .xlsx. Give the folder.")
+    return {
+        title.replace("fibres", "fibers"): partial(table_from, rows, f"{path.name}, sheet {title}")
+        for title, rows in read_workbook(path).items()
+    }
+
+
+class _Reader:
+    def __init__(self, table: Table) -> None:
+        self.problems = Problems()
+        self.devices: dict[str, Device] = {}
+        self.fibers: dict[Port, Fiber] = {}
+        self.fiber_details: dict[Port, dict[str, str]] = {}
+        self._fiber_rows: dict[Port, int] = {}
+        self._folded: dict[str, tuple[str, int]] = {}
+        self._loose_names: dict[tuple[str, str], Port] = {}
+        self._devices_table = table.name
+        for row, cells in table.records():
+            self._add_device(partial(self.problems.add, table.name, row), row, cells)
+
+    def _add_device(self, complain: Callable[[str], None], row: int, cells: dict[str, str]) -> None:
+        name, kind, spare = cells.pop("name", ""), cells.pop("kind", "").casefold(), cells.pop("spare", "").casefold()
+        if flaw := _name_flaw(name):
+            return complain(f"the name {flaw}")
+        if name.casefold() in self._folded:
+            return complain(f"{name} is already listed (row {self._folded[name.casefold()][1]}). Remove or rename one.")
+        if kind not in KINDS:
+            complain(f"{name} has kind {kind[:40]!r}.{did_you_mean(kind, KINDS)} Use one of: {', '.join(KINDS)}.")
+        if spare not in _YES and spare not in _NO:
+            complain(f"{name} has {spare[:40]!r} under spare. Write yes, or leave it blank.")
+        self._folded[name.casefold()] = name, row
+        self.devices[name] = Device(name, kind, cells.pop("model", ""), spare in _YES, cells)
+        return None
+
+    def _device(self, table: Table, row: int, name: str) -> Device | None:
+        if device := self.devices.get(name):
+            return device
+        if name.casefold() in self._folded:
+            return self.devices[self._folded[name.casefold()][0]]
+        hint = did_you_mean(name, self.devices) if self.problems.count < 20 else ""
+        message = f"{name[:MAX_NAME]!r} is not in {self._devices_table}.{hint} Add it there, or correct the name."
+        self.problems.add(table.name, row, message if name else "a device name is blank. Fill it in.")
+        return None
+
+    def _port(self, table: Table, row: int, device_name: str, name: str) -> Port | None:
+        device = self._device(table, row, device_name)
+        if device is None:
+            return None
+        if device.kind == "ocs":
+            self.problems.add(table.name, row, f"{device.name} is an OCS. Name the host or switch at the fiber's end.")
+            return None
+        if not (name.isdigit() and len(name) < 9):
+            if flaw := _name_flaw(name):
+                self.problems.add(table.name, row, f"the port of {device.name} {flaw}")
+                return None
+            name = port_name(name)
+        return Port(device.name, name)
+
+    def read_fibers(self, table: Table) -> None:
+        used: dict[str, dict[int, Port]] = {}
+        sizes = {name: stated_ocs_size(device) for name, device in self.devices.items() if device.kind == "ocs"}
+        extra = [name for name in table.header if name and name not in FIBERS.required]
+        for row, (device, name, ocs_name, ingress, egress, *details) in table.select(*FIBERS.required, *extra):
+            port, ocs = self._port(table, row, device, name), self._device(table, row, ocs_name)
+            if ocs and ocs.kind != "ocs":
+                self.problems.add(table.name, row, f"{ocs.name} is a {ocs.kind}, not an OCS. Correct the ocs column.")
+            if not port or not ocs or ocs.kind != "ocs":
+                continue
+            if (first := self._fiber_rows.setdefault(port, row)) != row:
+                self.problems.add(table.name, row, f"{port} already has a fiber (row {first}). Remove one of the rows.")
+                continue
+            taken, size, numbers = used.setdefault(ocs.name, {}), sizes[ocs.name], []
+            for side, text in (("ingress", ingress), ("egress", egress)):
+                number = int(text) if text.isdecimal() and len(text) < 6 else whole_number(text) or 0
+                if not 1 <= number <= 65535:
+                    flaw = f"{side} is {text[:20]!r}. Write the OCS port as a number from 1 to 65535."
+                elif size and number > size * (1 if side == "ingress" else 2):
+                    flaw = f"{ocs.name} is {size}x{size}, so it has no {side} {number}. Correct the port or the size."
+                elif taken.get(number) == port:
+                    flaw = f"ingress and egress are both {number}. On an NxN switch, egress runs from N+1 to 2N."
+                elif (other := taken.setdefault(number, port)) != port:
+                    flaw = (
+                        f"{ocs.name} {side} {number} is already used by {other} (row {self._fiber_rows[other]}). "
+                        "Give one of them another port."
+                    )
+                else:
+                    flaw = ""
+                if flaw:
+                    self.problems.add(table.name, row, flaw)
+                numbers.append(number)
+            self.fibers[port] = Fiber(ocs.name, numbers[0], numbers[1])
+            if any(details):
+                self.fiber_details[port] = {key: value for key, value in zip(extra, details, strict=True) if value}
+
+    def read_links(self, table: Table) -> list[Link]:
+        rows: dict[Port, int] = {}
+        links = []
+        # Reusing the fibers' Port objects halves the memory of a large fabric.
+        known = {port: port for port in self._fiber_rows}
+        for row, (a_device, a_port, b_device, b_port) in table.select(*LINKS.required):
+            ends = []
+            for device, name in ((a_device, a_port), (b_device, b_port)):
+                port = known.get((device, name)) or self._linked_port(table, row, device, name)  # type: ignore[call-overload]
+                if port is None:
+                    continue
+                if (first := rows.setdefault(port, row)) != row:
+                    self.problems.add(table.name, row, f"{port} is already used in row {first}. A port has one link.")
+                if self.devices[port.device].spare:
+                    self.problems.add(
+                        table.name, row, f"{port.device} is a spare, and spares appear in no link. Remove the row."
+                    )
+                ends.append(port)
+            if len(ends) == 2:
+                if flaw := self._link_flaw(*ends):
+                    self.problems.add(table.name, row, flaw)
+                links.append(Link.between(*ends))
+        return links
+
+    def _linked_port(self, table: Table, row: int, device: str, name: str) -> Port | None:
+        """A port that differs from a fibered one only in case or leading zeros is that port."""
+        port = self._port(table, row, device, name)
+        if port is None or port in self.fibers or not self.fibers:
+            return port
+        if not self._loose_names:
+            for fibered in self.fibers:
+                self._loose_names[fibered.device, _loose(fibered.name)] = fibered
+        return self._loose_names.get((port.device, _loose(port.name)), port)
+
+    def _link_flaw(self, a: Port, b: Port) -> str:
+        if a.device == b.device:
+            return f"both ends are on {a.device}. A link joins two devices."
+        near, far = self.fibers.get(a), self.fibers.get(b)
+        if near and far and near.ocs != far.ocs:
+            return (
+                f"{a} is on {near.ocs} and {b} is on {far.ocs}. Light cannot cross between them: fiber both to one OCS."
+            )
+        if bool(near) != bool(far) and (a in self._fiber_rows) != (b in self._fiber_rows):
+            lit, bare = (a, b) if near else (b, a)
+            return f"{lit} is fibered to an OCS, and {bare} is not. List both ports in the fibers table, or neither."
+        return ""
+
+
+def port_name(text: str) -> str:
+    """Port names are text, but a spreadsheet may have turned 5 into 5.0."""
+    return text[:-2] if re.fullmatch(r"[0-9]+[.,]0", text) else text
+
+
+def _loose(name: str) -> str:
+    return name.casefold().lstrip("0")
+
+
+def _name_flaw(name: str) -> str:
+    if not name:
+        return "is blank. Fill it in."
+    if len(name) > MAX_NAME or not name.isprintable():
+        return f"{name[:40]!r} is longer than {MAX_NAME} characters, or holds a line break or control character."
+    if _DATE.fullmatch(name):
+        return f"is {name!r}: the spreadsheet turned it into a date. Format the column as text, and type it again."
+    return ""

@@ -1,0 +1,211 @@
+"""OpenSM: ask for a sweep, then prove from the switches that every new link carries routes.
+
+Its log proves nothing: "SUBNET UP" also follows the sweep that finds the leaf dead.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from adapters.programs import run
+from adapters.subnet.diags import Diagnostics, End, PortState, Route
+from adapters.subnet.reach import in_one_subnet, out_of_reach_note
+from ofm.errors import SubnetError, UpstreamError, some
+from ofm.infiniband import Directory
+from ofm.intent import Intent
+from ofm.plant import Link, Plant, Port
+from ofm.protocols import LinksDown, SubnetChange
+
+PARALLEL_QUERIES = 4
+REDISCOVER_AFTER_S = 0.25
+
+
+class _Unproved(SubnetError):
+    def __init__(self, message: str, lost: bool = False) -> None:
+        super().__init__(message)
+        self.lost = lost
+        """The route to a switch is unknown or stale."""
+
+
+class OpenSm:
+    def __init__(
+        self, diagnostics: Diagnostics, pid_file: Path | None, sweep_command: Sequence[str], timeout_s: float
+    ) -> None:
+        self._diagnostics = diagnostics
+        self._pid_file = pid_file
+        self._sweep_command = sweep_command
+        self._timeout_s = timeout_s
+        self._routes: dict[str, Route] = {}
+        """The last known way to each switch, so that a proof need not discover the whole subnet."""
+        self._uplink: Port | None = None
+        self._directory: Directory | None = None
+        self._lock = threading.Lock()
+
+    def links(self, plant: Plant, intent: Intent) -> set[Link]:
+        directory = self._directory_of(plant, intent)
+        found = set()
+        for entry in self._discover(directory):
+            near, far = _port_of(directory, entry.near), _port_of(directory, entry.far)
+            if near and far and plant.devices[near.device].is_switch:
+                found.add(Link.between(near, far))
+        return found
+
+    def converge(self, change: SubnetChange) -> str | None:
+        self.sweep()
+        directory = self._directory_of(change.plant, change.intent)
+        wanted = [wire for wire in change.up if any(change.plant.devices[end.device].is_switch for end in wire)]
+        skipped: list[Link] = []
+        proved: set[str] = set()
+        start = discovered = time.monotonic()
+        while True:
+            try:
+                self._prove(directory, wanted, change.down, proved)
+                return out_of_reach_note(skipped)
+            except _Unproved as error:
+                now = time.monotonic()
+                if now - start > self._timeout_s:
+                    message = f"OpenSM has not converged after {self._timeout_s:g} s: {error}"
+                    raise LinksDown(message, self._never_up(change, wanted)) from None
+                if error.lost and (not self._routes or now - discovered > REDISCOVER_AFTER_S):
+                    self._discover(directory)
+                    discovered = time.monotonic()
+                    if self._uplink:
+                        wanted, beyond = in_one_subnet(change, wanted, [self._uplink.device])
+                        skipped += beyond
+                time.sleep(min(0.5, (now - start) / 10))
+
+    def sweep(self) -> None:
+        """With neither a pid file nor a command, OpenSM still sweeps on the traps that the switches send."""
+        try:
+            if self._sweep_command:
+                run(self._sweep_command, 30)
+            elif self._pid_file:
+                pid = int(self._pid_file.read_text())
+                # A stale pid file must not send SIGHUP to a stranger.
+                if pid <= 1 or "opensm" not in Path(f"/proc/{pid}/comm").read_text():
+                    raise ProcessLookupError
+                os.kill(pid, signal.SIGHUP)
+        except UpstreamError as error:
+            raise SubnetError(str(error)) from None
+        except (OSError, ValueError):
+            raise SubnetError(f"OpenSM cannot be signaled through {self._pid_file}. Is it running?") from None
+
+    def _prove(self, directory: Directory, up: Sequence[Link], down: Sequence[Link], proved: set[str]) -> None:
+        expected: dict[str, dict[int, Port]] = {}
+        for a, b in up:
+            for near, far in ((a, b), (b, a)):
+                if directory.plant.devices[near.device].is_switch:
+                    expected.setdefault(near.device, {})[directory.numbers(near.device)[near.name]] = far
+        self._extend_routes(directory, up, down)
+        switches = sorted(expected.keys() - proved, key=lambda name: (-len(expected[name]), name))
+
+        def prove(switch: str) -> None:
+            self._prove_switch(directory, switch, expected[switch])
+            proved.add(switch)
+
+        # Watch the switch with the most new links first. Once it is ready the rest nearly always are.
+        for switch in switches[:1]:
+            prove(switch)
+        with ThreadPoolExecutor(PARALLEL_QUERIES) as threads:
+            list(threads.map(prove, switches[1:]))
+
+    def _prove_switch(self, directory: Directory, switch: str, expected: dict[int, Port]) -> None:
+        route = self._routes.get(switch)
+        ports: dict[int, PortState] = {}
+        if route is not None:
+            with contextlib.suppress(SubnetError):
+                ports = {entry.near.port: entry for entry in self._diagnostics.ports(route)}
+        if route is None or not ports or _device_of(directory, next(iter(ports.values())).near) != switch:
+            hint = "If it is up, give it a guid in the devices table, or name it in its node description."
+            raise _Unproved(f"{switch} is not seen in the subnet. {hint}", lost=True)
+        for number, far in expected.items():
+            entry = ports.get(number)
+            if entry is None or entry.far is None or entry.state != "Active":
+                raise _Unproved(f"port {number} of {switch} is {entry.state if entry else 'missing'}.")
+            if (seen := _device_of(directory, entry.far)) not in (None, far.device):
+                raise _Unproved(f"port {number} of {switch} reaches {seen}, not {far.device}.")
+        table = self._diagnostics.forwarding(route)
+        used = set(table.values())
+        for number, far in expected.items():
+            entry = ports[number]
+            if directory.plant.kind(far.device) == "host":
+                routed = table.get(entry.far_lid) == number
+            else:
+                # The routing engine may leave one of several parallel links idle.
+                twins = (
+                    n for n, other in ports.items() if other.far and entry.far and other.far.guid == entry.far.guid
+                )
+                routed = not used.isdisjoint(twins)
+            if not routed:
+                raise _Unproved(f"the forwarding table of {switch} has no route through its link to {far}.")
+        if dead := sorted(n for n in used if n in ports and ports[n].state != "Active"):
+            raise _Unproved(f"{switch} still forwards to port {some(dead)}, which is down.")
+
+    def _extend_routes(self, directory: Directory, up: Sequence[Link], down: Sequence[Link]) -> None:
+        """A new switch is one hop past a known one, or is now the local adapter's own leaf."""
+        with self._lock:
+            routes = dict(self._routes)
+            old_leaf = self._uplink
+            host = next((a if b == old_leaf else b for a, b in down if old_leaf in (a, b)), None)
+            if old_leaf and (leaf := next((a if b == host else b for a, b in up if host in (a, b)), None)):
+                routes[leaf.device], self._uplink = routes.pop(old_leaf.device), leaf
+            for gone in {end.device for wire in down for end in wire} - {end.device for wire in up for end in wire}:
+                if not self._uplink or gone != self._uplink.device:
+                    routes.pop(gone, None)
+            hops = [ends for a, b in up for ends in ((a, b), (b, a)) if ends[0].device in routes]
+            for near, far in sorted(hops, key=lambda ends: len(routes[ends[0].device])):
+                if directory.plant.devices[far.device].is_switch:
+                    routes.setdefault(far.device, (*routes[near.device], directory.numbers(near.device)[near.name]))
+            self._routes = routes
+
+    def _discover(self, directory: Directory) -> list[PortState]:
+        entries = self._diagnostics.all_ports()
+        by_node: dict[int, list[PortState]] = {}
+        for entry in entries:
+            by_node.setdefault(entry.near.guid, []).append(entry)
+        routes: dict[str, Route] = {}
+        local = next((entry for entry in self._diagnostics.ports(()) if entry.far), None)
+        queue = deque([(local.far, (local.near.port,))] if local and local.far else [])
+        seen = {end.guid for end, _ in queue}
+        while queue:
+            end, route = queue.popleft()
+            if (device := _device_of(directory, end)) and directory.plant.devices[device].is_switch:
+                routes.setdefault(device, route)
+            for entry in by_node.get(end.guid, ()):
+                if entry.far and entry.far.guid not in seen:
+                    seen.add(entry.far.guid)
+                    queue.append((entry.far, (*route, entry.near.port)))  # type: ignore[arg-type]
+        with self._lock:
+            self._routes = routes
+            self._uplink = _port_of(directory, local.far) if local else None
+        return entries
+
+    def _never_up(self, change: SubnetChange, wanted: Sequence[Link]) -> list[Link]:
+        """Links whose port a reachable switch shows as physically down: no fault of OpenSM's."""
+        directory = self._directory_of(change.plant, change.intent)
+        states = {_port_of(directory, entry.near): entry.state for entry in self._discover(directory)}
+        down = [wire for wire in wanted if any(states.get(end) == "Down" for end in wire)]
+        unseen = [wire for wire in wanted if not any(end in states for end in wire)]
+        return down + unseen if down else []
+
+    def _directory_of(self, plant: Plant, intent: Intent) -> Directory:
+        if self._directory is None or self._directory.plant is not plant:
+            self._directory = Directory(plant, intent)
+        return self._directory
+
+
+def _device_of(directory: Directory, end: End) -> str | None:
+    return directory.device(end.guid, end.description)
+
+
+def _port_of(directory: Directory, end: End | None) -> Port | None:
+    device = _device_of(directory, end) if end else None
+    return directory.port(device, end.port, end.description) if end and device else None
