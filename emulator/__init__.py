@@ -1,0 +1,1 @@
+"""Polatis-style switches, the fibers between them, and the faults that befall both."""

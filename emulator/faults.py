@@ -1,0 +1,88 @@
+"""Faults by name, for the command line and the control port."""
+
+from __future__ import annotations
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+from emulator.light import EmulatedPlant
+from ofm.errors import BadInput
+
+_OF_SWITCH: dict[str, tuple[str, object]] = {
+    "refuse": ("refusing", True),
+    "unreachable": ("unreachable", True),
+    "stuck": ("stuck", True),
+    "blind": ("blind", True),
+    "lose-reply": ("lost_replies", 1),
+    "garble": ("replies", "garbled"),
+    "truncate": ("replies", "truncated"),
+    "endless": ("replies", "endless"),
+}
+FAULTS = ("kill", "hang", "cut-tx", "cut-rx", "throttle", "mend", "slow", "reboot", *_OF_SWITCH)
+
+
+def inject(emulated: EmulatedPlant, fault: str, target: str, amount: float | None = None) -> None:
+    if fault not in FAULTS:
+        raise BadInput(f"There is no fault {fault[:40]!r}. Use one of: {', '.join(FAULTS)}.")
+    if amount is not None and not 0 <= amount <= (1 if fault == "throttle" else 600):
+        raise BadInput("The amount is a share from 0 to 1 for throttle, and up to 600 seconds for slow.")
+    if fault in ("kill", "hang", "mend"):
+        getattr(emulated, fault)(target)
+    elif fault.startswith("cut-"):
+        emulated.cut(target, fault.removeprefix("cut-"))
+    elif fault == "throttle":
+        emulated.throttle(target, 0.5 if amount is None else amount)
+    elif target not in emulated.switches:
+        raise BadInput(f"{fault} befalls an OCS, and {target[:200]!r} is not one.")
+    elif fault == "reboot":
+        emulated.switches[target].reboot()
+    elif fault == "slow":
+        emulated.switches[target].behavior.delay_s = 2 if amount is None else amount
+    else:
+        setattr(emulated.switches[target].behavior, *_OF_SWITCH[fault])
+        emulated.switches[target].raise_alarms()
+
+
+class ControlServer(ThreadingHTTPServer):
+    """`POST /faults` with `{"fault", "target", "amount"}`, and `GET /links`. Loopback only."""
+
+    def __init__(self, emulated: EmulatedPlant) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.emulated = emulated
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        threading.Thread(target=self.serve_forever, args=(0.05,), name="control", daemon=True).start()
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: ControlServer
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def do_GET(self) -> None:
+        emulated = self.server.emulated
+        self._reply(200, {"links": sorted(emulated.links_up()), "throttled": emulated.throttled})
+
+    def do_POST(self) -> None:
+        try:
+            order = json.loads(self.rfile.read(max(0, min(int(self.headers.get("Content-Length", 0)), 4096))))
+            inject(self.server.emulated, order["fault"], order["target"], order.get("amount"))
+        except BadInput as error:
+            return self._reply(400, {"error": str(error)})
+        except (ValueError, LookupError, TypeError, RecursionError):
+            return self._reply(400, {"error": 'Send JSON such as {"fault": "kill", "target": "leaf3"}.'})
+        return self._reply(200, {**order, "capacity": self.server.emulated.capacity()})
+
+    def _reply(self, status: int, document: object) -> None:
+        body = json.dumps(document).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)

@@ -1,0 +1,218 @@
+"""An emulated switch's RESTCONF server."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import hmac
+import json
+import re
+import socket
+import ssl
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from lxml import etree
+
+from emulator.switch import EmulatedSwitch, HangUp, Rejected
+
+JSON, XML, YANG_PATCH = "application/yang-data+json", "application/yang-data+xml", "application/yang-patch+json"
+NAMESPACE = "http://www.polatis.com/yang/optical-switch"
+MAX_BODY = 4 << 20
+_PATH = re.compile(r"/api/data/(?:optical-switch:)?([a-z-]+)(?:/(?:pair|port)=([0-9]{1,5}))?/?")
+_STATUS = {
+    "data-exists": 409,
+    "in-use": 409,
+    "data-missing": 404,
+    "operation-failed": 500,
+    "operation-not-supported": 405,
+}
+Answer = tuple[int, dict[str, Any] | None]
+
+
+class RestconfServer(ThreadingHTTPServer):
+    daemon_threads = True
+    request_queue_size = 64
+
+    def __init__(self, switch: EmulatedSwitch, host: str = "127.0.0.1", tls: ssl.SSLContext | None = None) -> None:
+        super().__init__((host, 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
+        self.switch = switch
+        self.url = f"restconf+{'https' if tls else 'http'}://{host}:{self.server_address[1]}"
+        self.connections: set[socket.socket] = set()
+        threading.Thread(target=self._accept, name="restconf", daemon=True).start()
+
+    def _accept(self) -> None:
+        with contextlib.suppress(OSError):
+            while True:
+                self.process_request(*self.get_request())
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A client that hangs up, or fails the TLS handshake, is no news."""
+
+    def close(self) -> None:
+        for connection in (self.socket, *self.connections):
+            with contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: RestconfServer
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    wbufsize = 1 << 16
+
+    def handle(self) -> None:
+        self.server.connections.add(self.connection)
+        try:
+            super().handle()
+        finally:
+            self.server.connections.discard(self.connection)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def _serve(self) -> None:
+        switch = self.server.switch
+        try:
+            length = int(self.headers.get("Content-Length") or 0)
+            if not 0 <= length <= MAX_BODY:
+                self.close_connection = True
+                return self._send(413, _error("too-big", "the body is too large"))
+            body = self.rfile.read(length)
+            switch.receive()
+            login = "Basic " + base64.b64encode(f"{switch.username}:{switch.password}".encode()).decode()
+            if not hmac.compare_digest(self.headers.get("Authorization", "").encode(), login.encode()):
+                return self._send(401, _error("access-denied", "wrong username or password"))
+            match = _PATH.fullmatch(unquote(urlsplit(self.path).path))
+            if match is None:
+                raise Rejected("data-missing", "no such resource")
+            key = int(match[2]) if match[2] else None
+            self._send(
+                *(
+                    _get(switch, match[1], key)
+                    if self.command in ("GET", "OPTIONS")
+                    else self._write(match[1], key, body)
+                )
+            )
+        except HangUp:
+            self.close_connection = True
+        except Rejected as error:
+            self._send(_STATUS.get(error.tag, 400), _error(error.tag, str(error)))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError, etree.XMLSyntaxError):
+            self._send(400, _error("malformed-message", "the request does not follow the model"))
+        return None
+
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _serve
+
+    def _write(self, container: str, key: int | None, body: bytes) -> Answer:
+        switch, method, media_type = self.server.switch, self.command, self.headers.get_content_type()
+        if container != "cross-connects" or (method == "PATCH" and switch.behavior.patch == "none"):
+            raise Rejected("operation-not-supported", f"{method} is not allowed here")
+        everything = [("remove", ingress, None) for ingress in switch.pairs]
+        if method == "DELETE":
+            switch.edit(everything if key is None else [("delete", key, None)])
+            return 204, None
+        if media_type == YANG_PATCH and method == "PATCH" and switch.behavior.patch == "yang":
+            patch = json.loads(body)["ietf-yang-patch:yang-patch"]
+            switch.edit([_patch_step(edit) for edit in patch["edit"]])
+            return 200, {"ietf-yang-patch:yang-patch-status": {"patch-id": patch["patch-id"], "ok": [None]}}
+        if media_type not in (JSON, XML):
+            return 415, _error("invalid-value", f"use {JSON} or {XML}")
+        pairs = _xml_pairs(body) if media_type == XML else _json_pairs(json.loads(body))
+        if key is not None and [ingress for ingress, _ in pairs] != [key]:
+            raise Rejected("invalid-value", "the body does not match the key in the path")
+        created = method == "POST" or (method == "PUT" and key is not None and key not in switch.pairs)
+        steps = [("create" if method == "POST" else "merge", ingress, egress) for ingress, egress in pairs]
+        switch.edit([*(everything if method == "PUT" and key is None else ()), *steps])
+        return 201 if created else 204, None
+
+    def _send(self, status: int, document: dict[str, Any] | None) -> None:
+        behavior = self.server.switch.behavior
+        as_xml = status == 200 and self.command == "GET" and XML in self.headers.get("Accept", "")
+        body = b""
+        if document is not None and self.command != "OPTIONS":
+            body = _to_xml(document) if as_xml else json.dumps(document).encode()
+        fault = behavior.replies if body else "normal"
+        self.send_response(status)
+        self.send_header("Content-Type", XML if as_xml else JSON)
+        if self.command == "OPTIONS" and behavior.patch != "none":
+            self.send_header(
+                "Accept-Patch", ", ".join([JSON, XML, *([YANG_PATCH] if behavior.patch == "yang" else [])])
+            )
+        if status == 401:
+            self.send_header("WWW-Authenticate", 'Basic realm="restconf"')
+        if fault != "endless":
+            self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.close_connection |= fault in ("truncated", "endless")
+        self.wfile.write({"garbled": body[::-1], "truncated": body[: len(body) // 2]}.get(fault, body))
+        while fault == "endless" and behavior.replies == "endless":
+            self.wfile.write(b" " * (1 << 16))
+
+
+def _get(switch: EmulatedSwitch, container: str, key: int | None) -> Answer:
+    entries: list[dict[str, Any]]
+    if container == "product-information":
+        return 200, {"optical-switch:product-information": switch.product()}
+    if container == "cross-connects":
+        name, entries = (
+            "pair",
+            [{"ingress": i, "egress": e} for i, e in sorted(switch.read().items()) if key in (None, i)],
+        )
+    elif container == "opm-power":
+        readings = switch.power(None if key is None else [key])
+        name, entries = "port", [{"port-id": port, "power": f"{dbm:.2f}"} for port, dbm in readings.items()]
+    else:
+        raise Rejected("data-missing", "no such resource")
+    if key is None:
+        return 200, {f"optical-switch:{container}": {name: entries} if entries else {}}
+    if not entries:
+        raise Rejected("data-missing", "no such entry")
+    return 200, {f"optical-switch:{name}": entries}
+
+
+def _json_pairs(document: dict[str, Any]) -> list[tuple[int, int]]:
+    (name, content), *_ = document.items()
+    if name.removeprefix("optical-switch:") == "cross-connects":
+        return _json_pairs(content) if content else []
+    if name.removeprefix("optical-switch:") != "pair":
+        raise KeyError(name)
+    return [
+        (int(pair["ingress"]), int(pair["egress"])) for pair in (content if isinstance(content, list) else [content])
+    ]
+
+
+def _xml_pairs(body: bytes) -> list[tuple[int, int]]:
+    root = etree.fromstring(body, etree.XMLParser(resolve_entities=False, no_network=True))
+    return [(int(pair.findtext("{*}ingress")), int(pair.findtext("{*}egress"))) for pair in root.iter("{*}pair")]
+
+
+def _patch_step(edit: dict[str, Any]) -> tuple[str, int, int | None]:
+    ingress = int(edit["target"].rpartition("pair=")[2])
+    return edit["operation"], ingress, dict(_json_pairs(edit["value"]))[ingress] if "value" in edit else None
+
+
+def _to_xml(document: dict[str, Any]) -> bytes:
+    def fill(element: Any, content: Any) -> Any:
+        if not isinstance(content, dict):
+            element.text = str(content)
+            return element
+        for name, value in content.items():
+            for item in value if isinstance(value, list) else [value]:
+                fill(etree.SubElement(element, f"{{{NAMESPACE}}}{name}"), item)
+        return element
+
+    ((name, content),) = document.items()
+    root = etree.Element(f"{{{NAMESPACE}}}{name.partition(':')[2]}", nsmap={None: NAMESPACE})
+    return bytes(etree.tostring(fill(root, content[0] if isinstance(content, list) else content)))
+
+
+def _error(tag: str, message: str) -> dict[str, Any]:
+    return {
+        "ietf-restconf:errors": {"error": [{"error-type": "application", "error-tag": tag, "error-message": message}]}
+    }

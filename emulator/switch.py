@@ -1,0 +1,172 @@
+"""One emulated optical switch: its mirrors, its monitors, and the ways it can misbehave."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+SIZES = (8, 16, 32, 48, 64, 96, 128, 192, 256, 320, 384, 576)
+DARK_DBM = -48.0
+Reply = Literal["normal", "garbled", "truncated", "endless"]
+
+
+class Rejected(Exception):
+    """Carries a NETCONF error tag."""
+
+    def __init__(self, tag: str, message: str) -> None:
+        super().__init__(message)
+        self.tag = tag
+
+
+class HangUp(Exception):
+    """Drop the connection without a reply."""
+
+
+@dataclass
+class Behavior:
+    """Set any of these at any time."""
+
+    switching_s: float = 0.025
+    egress_in_use: Literal["refuse", "break"] = "refuse"
+    patch: Literal["yang", "merge", "none"] = "yang"
+    monitors: Literal["both", "ingress", "egress", "none"] = "both"
+    delay_s: float = 0
+    unreachable: bool = False
+    refusing: bool = False
+    stuck: bool = False
+    """Says ok, and moves nothing."""
+    blind: bool = False
+    lost_replies: int = 0
+    """This many of the next changes are made, and never answered."""
+    replies: Reply = "normal"
+
+
+class EmulatedSwitch:
+    def __init__(self, name: str, ingress: Collection[int], egress: Collection[int], behavior: Behavior) -> None:
+        self.name = name
+        self.ingress, self.egress = ingress, egress
+        self.behavior = behavior
+        self.username, self.password = "admin", "root"
+        self.pairs: dict[int, int] = {}
+        self.changes = 0
+        self.alarm_thresholds: dict[int, float] = {}
+        self.wavelengths: dict[int, float] = {}
+        self.light_at: Callable[[int], float | None] = lambda ingress: None
+        self.loss_db = 1.5
+        self.on_moved: Callable[[], None] = lambda: None
+        self.on_step: Callable[[str], None] = lambda step: None
+        """Told of `read`, `before_change` and `after_change`, so that a test can strike at that instant."""
+        self.subscribers: list[Callable[[str, int], None]] = []
+        self._alarmed: set[int] = set()
+        self._mirrors = threading.Lock()
+        self._alarms = threading.Lock()
+
+    def receive(self) -> None:
+        """Called as each request arrives."""
+        if self.behavior.unreachable:
+            raise HangUp
+        if self.behavior.delay_s:
+            time.sleep(self.behavior.delay_s)
+
+    def read(self) -> dict[int, int]:
+        self.on_step("read")
+        return self.pairs
+
+    def edit(self, steps: Iterable[tuple[str, int, int | None]]) -> None:
+        """Steps are (operation, ingress, egress). They run in order, and all take effect or none."""
+        self.on_step("before_change")
+        if self.behavior.refusing:
+            raise Rejected("operation-failed", "the switch is refusing changes")
+        with self._mirrors:
+            pairs = dict(self.pairs)
+            holder = {egress: ingress for ingress, egress in pairs.items()}
+            for operation, ingress, egress in steps:
+                self._step(pairs, holder, operation, ingress, egress)
+            if self.behavior.switching_s:
+                time.sleep(self.behavior.switching_s)
+            self.changes += 1
+            if not self.behavior.stuck:
+                self.set_pairs(pairs)
+        self.on_step("after_change")
+        if self.behavior.lost_replies:
+            self.behavior.lost_replies -= 1
+            raise HangUp
+
+    def _step(
+        self, pairs: dict[int, int], holder: dict[int, int], operation: str, ingress: int, egress: int | None
+    ) -> None:
+        if operation == "delete" and ingress not in pairs:
+            raise Rejected("data-missing", f"ingress {ingress} has no cross-connect")
+        if operation == "create" and ingress in pairs:
+            raise Rejected("data-exists", f"ingress {ingress} already has a cross-connect")
+        if ingress not in self.ingress:
+            raise Rejected("invalid-value", f"{ingress} is not an ingress port")
+        holder.pop(pairs.pop(ingress, 0), None)
+        if operation in ("delete", "remove"):
+            return
+        if egress is None or egress not in self.egress:
+            raise Rejected("invalid-value", f"{egress} is not an egress port")
+        if egress in holder:
+            if self.behavior.egress_in_use == "refuse":
+                raise Rejected("in-use", f"egress {egress} is in use")
+            del pairs[holder[egress]]
+        pairs[ingress], holder[egress] = egress, ingress
+
+    def set_pairs(self, pairs: Mapping[int, int]) -> None:
+        """Move the mirrors directly, as a person at the front panel would."""
+        self.pairs = dict(pairs)
+        self.on_moved()
+
+    def reboot(self) -> None:
+        """As in MODE_VOLATILE: it comes up with no cross-connects."""
+        self.set_pairs({})
+
+    def power(self, ports: Collection[int] | None = None) -> dict[int, float]:
+        monitors = self.behavior.monitors
+        source = {egress: ingress for ingress, egress in self.pairs.items()}
+        readings = {}
+        for port in (*self.ingress, *self.egress) if ports is None else ports:
+            if port in self.ingress and monitors in ("both", "ingress"):
+                dbm = self.light_at(port)
+            elif port in self.egress and monitors in ("both", "egress"):
+                dbm = self.light_at(source[port]) if port in source else None
+                dbm = None if dbm is None else dbm - self.loss_db
+            else:
+                continue
+            readings[port] = DARK_DBM if dbm is None or self.behavior.blind else dbm
+        return readings
+
+    def raise_alarms(self) -> None:
+        if not self.alarm_thresholds:
+            return
+        with self._alarms:
+            low = {
+                port
+                for port, dbm in self.power(list(self.alarm_thresholds)).items()
+                if dbm < self.alarm_thresholds[port]
+            }
+            changed, self._alarmed = low ^ self._alarmed, low
+        for port in sorted(changed):
+            for notify in list(self.subscribers):
+                notify("port-power-alarm" if port in low else "port-power-clear", port)
+
+    def product(self) -> dict[str, str]:
+        return {
+            "manufacturer": "ofm emulator",
+            "serial-number": f"EMULATED-{self.name}",
+            "model-name": f"{len(self.ingress)}x{len(self.egress)}",
+            "software-version": "emulated",
+        }
+
+
+def port_ranges(
+    ingress: Collection[int], egress: Collection[int], stated: int | None
+) -> tuple[Collection[int], Collection[int]]:
+    """The NxN switch that has these ports. If none does, one with exactly these, as reconfigurable models allow."""
+    for size in (*([stated] if stated else []), *SIZES, min(egress, default=9) - 1):
+        if max(ingress, default=0) <= size < min(egress, default=size + 1) and max(egress, default=0) <= 2 * size:
+            return range(1, size + 1), range(size + 1, 2 * size + 1)
+    return dict.fromkeys(sorted(ingress)), dict.fromkeys(sorted(egress))
