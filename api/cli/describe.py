@@ -1,0 +1,105 @@
+"""Operations and status as lines for a person."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ofm.errors import some
+from ofm.hostlist import compress
+
+MAX_LINKS_SHOWN = 40
+
+
+def subject(operation: dict[str, Any]) -> str:
+    named = (
+        str(value)
+        for key, value in operation["params"].items()
+        if key in ("target", "role", "tenant", "host", "shape", "operation")
+    )
+    return " ".join((operation["kind"], *named))
+
+
+def operation_lines(operation: dict[str, Any]) -> Iterator[str]:
+    planned = operation["state"] == "planned"
+    yield f"{subject(operation)}: {operation['state'].replace('_', ' ')}" + ("" if planned else f" ({operation['id']})")
+    if operation["reason"]:
+        yield f"  {operation['reason']}"
+    for role, device in operation["bindings"].items():
+        yield f"  {role} {'would be' if planned else 'is now'} played by {device}"
+    if planned:
+        yield from _link_lines(operation["links"])
+    if operation["state"] in ("planned", "done"):
+        yield f"  {moved(operation)}"
+    if planned and operation["lowest_capacity"] is not None:
+        yield f"  lowest leaf uplink capacity on the way: {operation['lowest_capacity']:.0%}"
+    for kind, names in operation["affected"].items():
+        if names and planned:
+            yield f"  {kind} affected ({len(names)}): {some(compress(names), 12)}"
+    yield from (f"  ! {note}" for note in operation["notes"])
+    yield "  Dry run: nothing was moved." if planned else f"  {step_times(operation)}"
+
+
+def _link_lines(links: dict[str, list[dict[str, str]]]) -> Iterator[str]:
+    for sign, side in (("-", "removed"), ("+", "added")):
+        for link in links[side][:MAX_LINKS_SHOWN]:
+            yield f"  {sign} {link['a_device']}:{link['a_port']} <-> {link['b_device']}:{link['b_port']}"
+        if len(links[side]) > MAX_LINKS_SHOWN:
+            yield f"  {sign} and {len(links[side]) - MAX_LINKS_SHOWN} more (--json lists them all)"
+
+
+def moved(operation: dict[str, Any]) -> str:
+    stages = operation["stages"]
+    gone, new = (sum(len(stage[side]) for stage in stages) for side in ("disconnect", "connect"))
+    if not stages:
+        return "no cross-connect changes"
+    units = sorted({pair["ocs"] for stage in stages for pairs in stage.values() for pair in pairs})
+    return f"{gone} cross-connects removed, {new} made, on {some(units)}" + (
+        f", in {len(stages)} stages" if len(stages) > 1 else ""
+    )
+
+
+def step_times(operation: dict[str, Any]) -> str:
+    return ", ".join(f"{step} {ms:.1f} ms" for step, ms in operation["timings_ms"].items())
+
+
+def status_lines(status: dict[str, Any]) -> Iterator[str]:
+    counts = status["counts"]
+    yield f"fabric       {count_line(counts)}"
+    yield f"capacity     {status['capacity']:.1%}"
+    yield (
+        f"detection    {status['mode']}{', paused: ' + status['paused'] if status['paused'] else ''}. "
+        f"{status['last_cycle']}"
+    )
+    yield f"spares       {some(status['spares'], 12) or 'none free'}"
+    lists = {
+        "bindings": [f"{role} -> {device}" for role, device in status["bindings"].items()],
+        "tenants": [f"{name} ({len(roles)} devices)" for name, roles in status["tenants"].items()],
+        **{name: status[name] for name in ("failed", "maintenance", "quarantined", "unprotected")},
+    }
+    yield from (f"{name:<12} {some(items, 12)}" for name, items in lists.items() if items)
+    yield (
+        f"drift        {len(status['drift'])} cross-connects; `ofm sync` mends them"
+        if status["drift"]
+        else "drift        none"
+    )
+    for entry in status["drift"][:10]:
+        ends = f"{entry['from'] or 'unlisted port'} to {entry['to'] or 'unlisted port'}"
+        yield f"  ! {entry['problem']}: {entry['ocs']} {entry['ingress']}>{entry['egress']} ({ends})"
+    warnings = [
+        *status["unreachable"].values(),
+        *(alert["message"] for alert in status["alerts"] if alert["name"] != "drift"),
+        *(f"{entry['id']}: {entry['state']}. {entry['reason'] or ''}" for entry in status["unsettled"]),
+        *(f"{entry['operation']}: {entry['step']} is pending. {entry['error']}" for entry in status["pending"]),
+        *([f"Publishing fails: {status['publish_error']}"] if status["publish_error"] else []),
+    ]
+    yield from (f"! {warning}" for warning in dict.fromkeys(warnings))
+
+
+def count_line(counts: dict[str, int]) -> str:
+    names = {"host": "hosts", "leaf": "leaves", "spine": "spines", "core": "cores", "ocs": "OCS"}
+    devices = ", ".join(f"{counts[kind]:,} {name}" for kind, name in names.items() if counts[kind])
+    return (
+        f"{devices} ({counts['spares']} spares among them); "
+        f"{counts['links']:,} links, {counts['optical_links']:,} optical"
+    )

@@ -1,0 +1,187 @@
+"""`ofm.yaml`. Paths are relative to the file."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, SecretStr, field_validator, model_validator
+
+from adapters.files.text import read_document, read_text
+from adapters.parameters import Strict, checked
+from api.address import DEFAULT_PORT
+from ofm.errors import BadInput
+from ofm.watch.restraint import Mode, Rules
+
+Role = Literal["viewer", "reporter", "operator", "admin"]
+SCHEMES = {"netconf": 830, "restconf+https": 443, "restconf+http": 8008}
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+
+
+def _seconds(given: object) -> object:
+    """A number of seconds, or a duration such as 500ms or 1m30s."""
+    if isinstance(given, str) and re.fullmatch(r"(?:[0-9]{1,9}(?:\.[0-9]+)?(?:ms|s|m|h)){1,4}", given):
+        return sum(float(count) * _UNITS[unit] for count, unit in re.findall(r"([0-9.]+)(ms|s|m|h)", given))
+    return given
+
+
+def _web_url(url: str) -> str:
+    if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
+        raise ValueError("should be an http:// or https:// address")
+    return url
+
+
+Seconds = Annotated[float, BeforeValidator(_seconds), Field(ge=0, le=7 * 86400)]
+Period = Annotated[Seconds, Field(gt=0)]
+WebUrl = Annotated[str, AfterValidator(_web_url)]
+
+
+class Section(Strict):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    def secret(self, name: str, base: Path, where: str) -> str:
+        """The value of NAME, or of the variable NAME_env, or of the file NAME_file."""
+        inline, variable, file = (getattr(self, name + suffix, None) for suffix in ("", "_env", "_file"))
+        if sum(given is not None for given in (inline, variable, file)) > 1:
+            raise BadInput(f"{where}: {name} is given in more than one way. Keep one.")
+        if variable and variable not in os.environ:
+            raise BadInput(f"{where}.{name}_env: the variable {variable} is not set. Export it before starting ofm.")
+        if variable or file:
+            return os.environ[variable] if variable else read_text(base / str(file)).strip()
+        return inline.get_secret_value() if inline else ""
+
+
+class _Account(Section):
+    username: str = "admin"
+    password: SecretStr | None = None
+    password_env: str | None = None
+    password_file: Path | None = None
+    ca_file: Path | None = None
+
+
+class SwitchSection(_Account):
+    url: str
+    timeout: Period = 10
+    known_hosts: Path | None = None
+    key_file: Path | None = None
+    wavelength_nm: Annotated[float, Field(ge=1260, le=1640)] | None = None
+
+    @field_validator("url")
+    @classmethod
+    def _known_scheme(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in SCHEMES or not parts.hostname or parts.port == 0:
+            raise ValueError("write netconf://HOST:830, restconf+https://HOST or restconf+http://HOST:8008")
+        if parts.username is not None:
+            raise ValueError("keep the login out of the address. Use username and password_env")
+        return url
+
+
+class SubnetSection(_Account):
+    kind: Literal["opensm", "ufm", "webhook", "none"] = "none"
+    timeout: Period = 60
+    pid_file: Path | None = None
+    sweep_command: tuple[str, ...] = ()
+    ca: str | None = None
+    port: int | None = None
+    command_prefix: tuple[str, ...] = ()
+    env: dict[str, str] = Field(default_factory=dict)
+    workdir: Path | None = None
+    url: WebUrl | None = None
+    token: SecretStr | None = None
+    token_env: str | None = None
+    token_file: Path | None = None
+
+    @model_validator(mode="after")
+    def _has_its_url(self) -> Self:
+        if self.kind in ("ufm", "webhook") and not self.url:
+            raise ValueError(f"kind {self.kind} needs a url")
+        return self
+
+
+class PublishEntry(Section):
+    engine: str
+    params: dict[str, Any] = Field(default_factory=dict)
+
+
+class TlsSection(Section):
+    cert: Path
+    key: Path
+    ca_cert: Path | None = None
+    client_ca: Path | None = None
+    client_cert: Path | None = None
+    client_key: Path | None = None
+
+
+class HttpSection(Section):
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=1, le=65535)] = DEFAULT_PORT
+    ssl: bool | None = None
+    urls: tuple[WebUrl, ...] = ()
+    max_body_mib: Annotated[int, Field(ge=1, le=1024)] = 64
+    reads_per_second: Annotated[float, Field(gt=0)] = 2000
+    changes_per_second: Annotated[float, Field(gt=0)] = 200
+
+
+class TokenEntry(Section):
+    name: str
+    role: Role
+    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
+
+class AuthSection(Section):
+    tokens: tuple[TokenEntry, ...] = ()
+    anonymous: Literal["none", "viewer", "reporter"] = "none"
+
+
+class DetectionSection(Section):
+    mode: Annotated[Mode, BeforeValidator(lambda given: "off" if given is False else given)] = Rules.mode
+    interval: Period = 1
+    subnet_interval: Period = 30
+    notifications: bool = False
+    hold_down: Seconds = Rules.hold_down
+    flap_count: Annotated[int, Field(ge=1)] = Rules.flap_count
+    flap_window: Seconds = Rules.flap_window
+    flap_hold: Seconds = Rules.flap_hold
+    max_swaps_per_hour: Annotated[int, Field(ge=0)] = Rules.max_swaps_per_hour
+    max_port_moves_per_hour: Annotated[int, Field(ge=0)] = Rules.max_port_moves_per_hour
+    mass_failure_switches: Annotated[int, Field(ge=2)] = Rules.mass_failure_switches
+    mass_failure_hold: Seconds = Rules.mass_failure_hold
+    replace_hosts: bool = Rules.replace_hosts
+    mend_drift: bool = Rules.mend_drift
+
+    def rules(self) -> Rules:
+        return Rules(**self.model_dump(exclude={"interval", "subnet_interval", "notifications"}))
+
+
+class Config(Section):
+    fabric: Path | None = None
+    state: str = Field("ofm.db", repr=False)
+    lease: Annotated[Seconds, Field(ge=1)] = 10
+    http: HttpSection = HttpSection()
+    ssl: TlsSection | None = None
+    auth: AuthSection | None = None
+    switches: dict[str, SwitchSection] = Field(default_factory=dict)
+    subnet: SubnetSection = SubnetSection()
+    publish: tuple[PublishEntry, ...] = ()
+    naming: Literal["device", "role"] = "device"
+    detection: DetectionSection = DetectionSection()
+    dark_dbm: float = -35
+    light_timeout: Seconds = 2
+
+    @model_validator(mode="after")
+    def _tls_is_complete(self) -> Self:
+        if self.http.ssl and not self.ssl:
+            raise ValueError("http.ssl is true, so an ssl section with cert and key is needed")
+        return self
+
+    @property
+    def tls(self) -> TlsSection | None:
+        return None if self.http.ssl is False else self.ssl
+
+
+def load_config(path: Path) -> Config:
+    return checked(Config, read_document(path), f"{path.name}: ")

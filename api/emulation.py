@@ -1,0 +1,56 @@
+"""An emulated site with a configuration that drives it: the base of `emulate`, `demo` and the tests."""
+
+from __future__ import annotations
+
+import json
+import socket
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from adapters.files.text import write_output
+from emulator import ibsim
+from emulator.lab import Lab
+from ofm.errors import BadInput, UpstreamError
+
+BANNER = "# Written by `ofm emulate`. It drives the emulator, and is rewritten each time that starts.\n"
+CONTROL_FILE = "emulator.json"
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def start_subnet(lab: Lab, wanted: str, avoid: str | None = None) -> str:
+    """Returns a phrase that says which subnet manager is used."""
+    if wanted == "none":
+        return "none"
+    if wanted == "auto" and not ibsim.installed():
+        return "none (install opensm, ibsim-utils and infiniband-diags to see a real one converge)"
+    try:
+        lab.start_opensm(avoid)
+    except UpstreamError as error:
+        if wanted == "opensm":
+            raise
+        return f"none ({error})"
+    return "real OpenSM, on ibsim"
+
+
+def write_config(lab: Lab, fabric_path: Path, **overrides: Any) -> Path:
+    path = lab.folder / "ofm.yaml"
+    if path.exists() and not path.read_bytes().startswith(BANNER.encode()):
+        raise BadInput(f"{path} exists, and was not written by `ofm emulate`. Choose another --out.")
+    settings = {
+        "fabric": str(fabric_path.resolve()),
+        "state": "ofm.db",
+        "http": {"host": "127.0.0.1", "port": free_port()},
+        **lab.settings(),
+        "detection": {"mode": "auto", "notifications": True},
+        "publish": [{"engine": "slurm", "params": {"plugin": "topology/tree", "topologyConfigPath": "topology.conf"}}],
+        **overrides,
+    }
+    write_output(lab.folder / CONTROL_FILE, json.dumps({"control": lab.control_url, "switches": lab.urls}))
+    write_output(path, BANNER + yaml.safe_dump(settings, sort_keys=False))
+    return path

@@ -1,0 +1,80 @@
+"""The HTTP application, and the server that runs it."""
+
+from __future__ import annotations
+
+import socket
+import ssl
+from collections.abc import Callable
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from adapters.parameters import explain
+from api.config import HttpSection
+from api.http.control import control_routes
+from api.http.fabric import fabric_routes
+from api.http.guard import Guard
+from api.http.operations import operation_routes
+from api.service import Service
+from ofm import __version__
+from ofm.errors import BadInput, NotFound, OfmError, Refused, UpstreamError
+
+STATUS_OF = ((NotFound, 404), (BadInput, 400), (Refused, 409), (UpstreamError, 502), (OfmError, 503))
+
+
+def build_app(service: Service, stopping: Callable[[], bool] = lambda: False) -> FastAPI:
+    # FastAPI's documentation pages load scripts from the network, so only the schema is served.
+    app = FastAPI(title="ofm", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False)
+    for router in (operation_routes(service), fabric_routes(service, stopping), control_routes(service)):
+        app.include_router(router)
+    app.add_middleware(Guard, service=service)
+
+    @app.exception_handler(OfmError)
+    async def explained(_: Request, error: OfmError) -> JSONResponse:
+        return JSONResponse({"error": str(error)}, next(code for kind, code in STATUS_OF if isinstance(error, kind)))
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        return JSONResponse({"error": "\n".join(explain(error.errors()[:50], ""))}, 400)
+
+    return app
+
+
+def listen(http: HttpSection) -> socket.socket:
+    family = socket.AF_INET6 if ":" in http.host else socket.AF_INET
+    try:
+        listener = socket.create_server((http.host, http.port), family=family, backlog=1024)
+    except OSError as error:
+        raise Refused(
+            f"Cannot listen on {http.host}:{http.port} ({error.strerror}). Free it, or change `http`."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def http_server(service: Service, extend: Callable[[FastAPI], None] = lambda app: None) -> uvicorn.Server:
+    options: dict[str, Any] = {}
+    if tls := service.config.tls:
+        options = {"ssl_certfile": service.base / tls.cert, "ssl_keyfile": service.base / tls.key}
+        if tls.client_ca:
+            options |= {"ssl_ca_certs": str(service.base / tls.client_ca), "ssl_cert_reqs": ssl.CERT_REQUIRED}
+    app = build_app(service, lambda: server.should_exit)
+    extend(app)
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        proxy_headers=False,
+        timeout_graceful_shutdown=30,
+        **options,
+    )
+    try:
+        config.load()
+    except OSError as error:
+        raise BadInput(f"ssl: the certificate, key or client_ca cannot be loaded ({error.strerror}).") from None
+    server: uvicorn.Server = uvicorn.Server(config)
+    return server

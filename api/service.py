@@ -1,0 +1,141 @@
+"""A running `ofm serve`: its state, its turn as leader, and the loop that it runs while it leads."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from adapters.files.fabric_reader import read_fabric
+from adapters.stores.access import AccessStore
+from adapters.stores.journal import SqlJournal
+from adapters.stores.leadership import FileLock, Leadership, Lease
+from api.access import Access
+from api.address import TOKEN_FILE
+from api.assembly import open_database, open_engines, open_switches
+from api.config import Config, load_config
+from api.loop import Loop, logged, new_scheduler
+from ofm.errors import BadInput, NotLeader, OfmError, Refused, StoreError
+from ofm.events import Events
+from ofm.fabric import Fabric
+from ofm.restore import restore_intent
+from ofm.runtime import Runtime
+
+
+class Service:
+    def __init__(self, config_path: Path, fabric: Fabric | None = None) -> None:
+        self.config_path = config_path
+        self.base = config_path.resolve().parent
+        self.config = load_config(config_path)
+        self.events = Events(Runtime())
+        self._fabric = fabric or self._read_fabric(self.config)
+        self._database = open_database(self.config, self.base)
+        path = self._database.path
+        self._leadership: Leadership = FileLock(path) if path else Lease(self._database, self.config.lease)
+        self.journal = SqlJournal(self._database, self._leadership)
+        self.access = Access(None, self.config.auth)
+        self.leading: Loop | None = None
+        self._has_term = False
+        self._changing = threading.RLock()
+        self.jobs = new_scheduler()
+
+    @property
+    def loop(self) -> Loop:
+        if loop := self.leading:
+            return loop
+        raise NotLeader("This controller is the standby. Send the request to the leader.")
+
+    def __enter__(self) -> Self:
+        try:
+            self._start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def _start(self) -> None:
+        if self._database.path:
+            self._leadership.acquire()
+        self._database.upgrade()
+        self.access = Access(AccessStore(self._database), self.config.auth)
+        self.access.ensure_admin(self.base / TOKEN_FILE)
+        self.jobs.start()
+        self.jobs.add_job(logged(self.access.refresh), "interval", seconds=2)
+        if not self._database.path:
+            self.jobs.add_job(logged(self._renew), "interval", seconds=self.config.lease / 4)
+            self.jobs.add_job(logged(self._campaign), "interval", seconds=self.config.lease / 4)
+        self._campaign(first=True)
+
+    def __exit__(self, *_: object) -> None:
+        with self._changing:
+            self._stop_leading()
+            if self.jobs.running:
+                self.jobs.shutdown(wait=False)
+            with suppress(StoreError):
+                self._leadership.resign()
+            self._database.close()
+
+    def reload(self) -> Fabric:
+        """Take on edited tables and configuration. If they contradict the state, nothing changes."""
+        with self._changing:
+            old = self.loop
+            config = load_config(self.config_path)
+            fabric = self._read_fabric(config)
+
+            def check() -> None:
+                if old.controller.unsettled:
+                    raise Refused("An operation is still unsettled. Reload once it has ended.")
+                restore_intent(fabric, self.journal.edits())
+
+            new = Loop(config, self.base, fabric, self.journal, self.events)
+            old.controller.retire(check)
+            old.stop()
+            self.config, self._fabric, self.access.section = config, fabric, config.auth
+            self.access.refresh()
+            self.leading = new
+            new.start()
+            self.events.emit("reload", "The tables and the configuration were read again.")
+            return fabric
+
+    def _read_fabric(self, config: Config) -> Fabric:
+        if config.fabric is None:
+            raise BadInput(f"{self.config_path.name}: fabric is missing. Name the folder or workbook of the tables.")
+        fabric = read_fabric(self.base / config.fabric)
+        # A standby must find its mistakes now, not on the night that it takes over.
+        open_switches(config, self.base, fabric.plant)
+        open_engines(config, self.base)
+        return fabric
+
+    def _campaign(self, first: bool = False) -> None:
+        with self._changing:
+            if self._has_term or not self.jobs.running:
+                return
+            self._stop_leading()
+            if not self._leadership.acquire():
+                return
+            self._has_term = True
+            loop = Loop(self.config, self.base, self._fabric, self.journal, self.events)
+            try:
+                loop.start()
+            except OfmError:
+                self._has_term = False
+                loop.stop()
+                self._leadership.resign()
+                raise
+            self.leading = loop
+            if not first:
+                self.events.emit("leader", "This controller is now the leader.")
+
+    def _renew(self) -> None:
+        try:
+            if self._has_term:
+                self._leadership.confirm()
+        except NotLeader:
+            self._has_term = False
+            self.events.emit("leader", "This controller has lost the lease, and is now the standby.")
+
+    def _stop_leading(self) -> None:
+        loop, self.leading = self.leading, None
+        if loop:
+            loop.stop()

@@ -1,0 +1,39 @@
+"""Keeps a server or an emulator running until the process is told to stop."""
+
+from __future__ import annotations
+
+import gc
+import signal
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+    from api.service import Service
+
+
+def stop_signal() -> threading.Event:
+    """Set by SIGINT or SIGTERM, so that everything is closed in order."""
+    stopped = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopped.set())
+    return stopped
+
+
+def serve_until_stopped(
+    service: Service, announce: Callable[[str], None], extend: Callable[[FastAPI], None] = lambda app: None
+) -> None:
+    from api.address import local_url
+    from api.http.server import http_server, listen
+
+    http = service.config.http
+    server = http_server(service, extend)
+    with listen(http) as listener:
+        stopped = stop_signal()
+        announce(local_url(http.host, http.port, service.config.tls is not None))
+        # The plant lives as long as the process. Left to the collector, it would be walked in mid-failover.
+        gc.freeze()
+        if not stopped.is_set():
+            server.run([listener])

@@ -1,0 +1,53 @@
+"""What `ofm status` and `GET /v1/fabric` show."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+from api.loop import Loop
+from ofm.capacity import capacity
+from ofm.hostlist import natural
+from ofm.seating import unprotected
+from ofm.state import FabricState
+
+
+def status_of(loop: Loop) -> dict[str, Any]:
+    state, watcher = loop.state, loop.watcher
+    owed = loop.controller.journal.unfinished()
+    return {
+        **summary(state, state.view_version),
+        "unreachable": dict(state.unreachable),
+        "mode": watcher.rules.mode,
+        "paused": watcher.paused,
+        "last_cycle": watcher.verdict,
+        "alerts": [{"name": name, "message": message} for name, message in sorted(watcher.alerts.items())],
+        "proposals": list(watcher.proposals.values()),
+        "unsettled": [{"id": op.id, "state": op.state, "reason": op.reason} for op in owed if op.unsettled],
+        "pending": [
+            {"operation": op.id, "step": step, "error": error} for op in owed for step, error in op.pending.items()
+        ],
+        "publish_error": loop.controller.paperwork.publish_error,
+    }
+
+
+@lru_cache(maxsize=2)
+def summary(state: FabricState, version: int) -> dict[str, Any]:
+    """The part that takes time on a large fabric, worked out once for each version."""
+    plant, intent = state.plant, state.intent
+    tenants: dict[str, list[str]] = {}
+    for role in sorted(intent.tenants, key=natural):
+        tenants.setdefault(intent.tenants[role], []).append(role)
+    return {
+        "counts": state.fabric.counts(),
+        "revision": state.revision,
+        "capacity": capacity(intent, state.unconnected()),
+        "bindings": dict(sorted(intent.bindings.items())),
+        "spares": intent.free_spares(plant),
+        "failed": sorted([*intent.failed, *map(str, intent.failed_ports)], key=natural),
+        "maintenance": sorted(intent.parked, key=natural),
+        "unprotected": list(unprotected(plant, intent)),
+        "tenants": tenants,
+        "quarantined": sorted(intent.quarantined, key=natural),
+        "drift": [entry.to_json(plant) for entry in state.all_drift()],
+    }
