@@ -1,0 +1,60 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import services
+from tests.support.site import Site
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.skipped and os.environ.get("OFM_NO_SKIP"):
+        report.outcome, report.longrepr = "failed", f"Skipping is forbidden here: {report.longrepr[-1]}"
+    return report
+
+
+@pytest.fixture
+def site(tmp_path):
+    """Starts an emulated site: `site(fabric, protocol, **settings)`."""
+    started = []
+
+    def start(*arguments, **settings):
+        started.append(Site(tmp_path / f"site{len(started)}", *arguments, **settings))
+        return started[-1]
+
+    yield start
+    for one in started:
+        one.close()
+
+
+@pytest.fixture(scope="session")
+def kube_server():
+    with services.KubeApiServer() as server:
+        yield server
+
+
+@pytest.fixture
+def cluster(kube_server, monkeypatch):
+    kube_server.reset()
+    monkeypatch.setenv("KUBECONFIG", str(kube_server.kubeconfig("admin")))
+    return kube_server
+
+
+@pytest.fixture
+def slurm(monkeypatch):
+    with services.Slurm() as daemon:
+        monkeypatch.setenv("SLURM_CONF", str(daemon.conf))
+        yield daemon
+
+
+@pytest.fixture
+def postgres():
+    with services.Postgres() as server:
+        yield server

@@ -1,0 +1,23 @@
+"""`make soak`."""
+
+import argparse
+import multiprocessing
+import sys
+
+from tests.simulation.schedule import World, failure_of
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--schedules", type=int, default=100_000)
+    parser.add_argument("--seed", type=int)
+    options = parser.parse_args()
+    if options.seed is not None:
+        World(options.seed, print).run()
+        sys.exit()
+    failed = 0
+    with multiprocessing.Pool() as pool:
+        for failure in filter(None, pool.imap_unordered(failure_of, range(options.schedules), 100)):
+            failed += 1
+            print(failure, flush=True)
+    print(f"{options.schedules - failed} passed, {failed} failed")
+    sys.exit(bool(failed))

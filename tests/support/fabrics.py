@@ -1,0 +1,67 @@
+"""Small fabrics for tests."""
+
+import itertools
+from collections import Counter
+
+from ofm.fabric import Fabric
+from ofm.plant import Device, Fiber, Link, Plant, Port
+
+OCS_SIZE = 192
+
+
+def clos(leaves=4, spines=2, hosts=2, parallel=1, units=1, spares=1, direct_hosts=False, cores=0, extra=1, rng=None):
+    """`hosts` for each leaf. Each device has `extra` unused ports on each OCS that it uses."""
+    kinds = {"host": leaves * hosts, "leaf": leaves, "spine": spines, "core": cores}
+    devices = [Device(f"{kind}{n}", kind) for kind, count in kinds.items() for n in range(1, count + 1)]
+    used, on_ocs, links = Counter(), {}, []
+
+    def port(device, ocs):
+        used[device] += 1
+        if ocs:
+            on_ocs[Port(device, str(used[device]))] = ocs
+        return Port(device, str(used[device]))
+
+    def join(one, other, number, optical=True):
+        ocs = optical and f"ocs{number % units + 1}"
+        links.append(Link.between(port(one, ocs), port(other, ocs)))
+
+    for leaf in range(leaves):
+        for n in range(hosts):
+            join(f"host{leaf * hosts + n + 1}", f"leaf{leaf + 1}", n, not direct_hosts)
+        for spine, n in itertools.product(range(spines), range(parallel)):
+            join(f"leaf{leaf + 1}", f"spine{spine + 1}", spine * parallel + n)
+    for spine, core in itertools.product(range(spines), range(cores)):
+        join(f"spine{spine + 1}", f"core{core + 1}", spine + core)
+    for device, ocs in sorted({(p.device, ocs) for p, ocs in on_ocs.items()}) * extra:
+        port(device, ocs)
+    for kind, count in kinds.items():
+        need = Counter()
+        for n in range(1, count + 1):
+            need |= Counter(ocs for p, ocs in on_ocs.items() if p.device == f"{kind}{n}")
+        for n in range(1, spares + 1 if need else 0):
+            devices.append(Device(f"spare-{kind}{n}", kind, spare=True))
+            order = sorted(need.elements())
+            for ocs in rng.sample(order, len(order)) if rng else order:
+                port(f"spare-{kind}{n}", ocs)
+    size = max(OCS_SIZE, *Counter(on_ocs.values()).values(), 0)
+    taken, fibers = Counter(), {}
+    for end, ocs in rng.sample(sorted(on_ocs.items()), len(on_ocs)) if rng else on_ocs.items():
+        taken[ocs] += 1
+        fibers[end] = Fiber(ocs, taken[ocs], size + taken[ocs])
+    devices += [Device(ocs, "ocs", f"{size}x{size}") for ocs in sorted(taken)]
+    return Fabric(Plant(devices, fibers), tuple(links))
+
+
+def random_fabric(rng, **fixed):
+    shape = {
+        "leaves": rng.randint(2, 4),
+        "spines": rng.randint(1, 3),
+        "hosts": rng.randint(1, 2),
+        "parallel": rng.randint(1, 2),
+        "units": rng.randint(1, 3),
+        "spares": rng.randint(1, 2),
+        "direct_hosts": rng.random() < 0.2,
+        "cores": rng.choice([0, 0, 0, 2]),
+        "extra": rng.randint(0, 1),
+    }
+    return clos(**{**shape, **fixed}, rng=rng)
