@@ -7,10 +7,14 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from adapters.engines.cordon import Cordon
 from adapters.engines.fanout import Engines
+from adapters.engines.k8s import LabelEngine
+from adapters.engines.slurm import SlurmEngine
 from adapters.optical.polatis import Login
 from adapters.parameters import Workspace
 from adapters.plugins import make_engine
+from adapters.scontrol import SlurmDrain
 from adapters.stores.database import Database, is_postgres
 from adapters.subnet.diags import Diagnostics
 from adapters.subnet.none import NoSubnetManager
@@ -21,7 +25,7 @@ from adapters.web import tls_context
 from api.config import SCHEMES, Config, SubnetSection, SwitchSection
 from ofm.errors import BadInput, did_you_mean, some
 from ofm.plant import Plant
-from ofm.protocols import OpticalSwitch, SubnetManager
+from ofm.protocols import OpticalSwitch, Scheduler, SubnetManager
 
 
 def open_database(config: Config, base: Path) -> Database:
@@ -97,6 +101,13 @@ def open_subnet(section: SubnetSection, base: Path) -> SubnetManager:
 def open_engines(config: Config, base: Path) -> Engines:
     entries = enumerate(config.publish)
     return Engines([(e.engine, make_engine(e.engine, e.params, Workspace(base), f"publish[{i}]")) for i, e in entries])
+
+
+def schedulers_of(engines: Engines, config: Config) -> list[Scheduler]:
+    """Hosts are drained in the schedulers that the topology is published to."""
+    slurm = any(isinstance(engine, SlurmEngine) for _, engine in engines.engines)
+    cordons = [Cordon(engine.cluster) for _, engine in engines.engines if isinstance(engine, LabelEngine)]
+    return [*cordons, *([SlurmDrain(config.drain_timeout)] if slurm else [])]
 
 
 def _under(base: Path, path: Path | None) -> Path | None:

@@ -170,6 +170,7 @@ class Config(Section):
     naming: Literal["device", "role"] = "device"
     detection: DetectionSection = DetectionSection()
     dark_dbm: float = -35
+    drain_timeout: Seconds = 3600
     light_timeout: Seconds = 2
 
     @model_validator(mode="after")

@@ -13,7 +13,7 @@ from typing import Any
 from apscheduler.executors.pool import ThreadPoolExecutor as JobThreads
 from apscheduler.schedulers.background import BackgroundScheduler
 
-from api.assembly import open_engines, open_subnet, open_switches
+from api.assembly import open_engines, open_subnet, open_switches, schedulers_of
 from api.config import Config
 from ofm.controller import Controller
 from ofm.errors import OfmError
@@ -73,6 +73,7 @@ class Loop:
             open_subnet(config.subnet, base),
             self.engines,
             self._runtime,
+            schedulers_of(self.engines, config),
             patience=Patience(light_s=config.light_timeout, dark_dbm=config.dark_dbm),
             events=events,
         )

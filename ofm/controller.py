@@ -141,7 +141,10 @@ class Controller:
             if request.kind == "sync":
                 plan = self._plan_sync(request)
             else:
-                decision = self._policy(Situation(plant, intent, self.dark_spares, self._earlier(request)), request)
+                decision = self._policy(
+                    Situation(plant, intent, self.state.fabric.intent.links, self.dark_spares, self._earlier(request)),
+                    request,
+                )
                 regardless = edits_between(intent, decision.regardless or intent)
                 notes = operation.notes + decision.notes
                 operation = replace(operation, regardless=regardless, notes=notes, report=decision.report)

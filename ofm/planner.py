@@ -14,6 +14,7 @@ from ofm.intent import Intent
 from ofm.operation import Stage
 from ofm.plant import CrossConnect, Link, Plant
 from ofm.policy import Decision
+from ofm.staging import NoSafeOrder, stage_safely
 
 Tables = Mapping[str, Mapping[int, int]]
 """Cross-connects as read off the switches: OCS, then ingress, then egress."""
@@ -43,8 +44,17 @@ def plan(plant: Plant, before: Intent, decision: Decision) -> Plan:
     new = {wire for role in roles for wire in after.wires_of(role)}
     removed, added = sorted(old - new), sorted(new - old)
     _require_safe(plant, before, after, removed, added)
-    stages = (stage_of(plant, removed, added),) if removed or added else ()
+    stages: tuple[Stage, ...] = (stage_of(plant, removed, added),) if removed or added else ()
     lowest = _capacity_in_one_step(plant, decision.regardless or before, after, removed, added)
+    notes: tuple[str, ...] = ()
+    if decision.staged and stages:
+        try:
+            steps, lowest, notes = stage_safely(plant, before, removed, added, decision.min_capacity)
+            stages = tuple(stage_of(plant, *step) for step in steps)
+        except NoSafeOrder:
+            if not decision.best_effort:
+                raise
+            notes = ("No order of stages keeps every host connected, so this goes in one step.",)
     devices = {end.device for wire in (*removed, *added) for end in wire}
     tenants = {i.tenants.get(i.role_of(device) or "") for device in devices for i in (before, after)}
     return Plan(
@@ -55,6 +65,7 @@ def plan(plant: Plant, before: Intent, decision: Decision) -> Plan:
         lowest,
         _hosts_affected(plant, before, devices),
         tuple(sorted(tenant for tenant in tenants if tenant)),
+        notes,
     )
 
 

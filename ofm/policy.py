@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ofm.errors import Refused
-from ofm.intent import Intent
+from ofm.intent import Intent, Wiring
 from ofm.operation import Operation, Request
 from ofm.plant import Plant
 
@@ -16,6 +16,8 @@ from ofm.plant import Plant
 class Situation:
     plant: Plant
     intent: Intent
+    tables: Wiring
+    """The links as the fabric's tables have them."""
     dark_spares: frozenset[str] = frozenset()
     earlier: Operation | None = None
     """The operation that the request names, for an undo."""
@@ -27,6 +29,8 @@ class Decision:
     regardless: Intent | None = None
     """What is true even if no light can be moved: a dead leaf is dead either way."""
     staged: bool = False
+    best_effort: bool = False
+    """If no safe order of stages exists, go in one step instead of refusing."""
     min_capacity: float | None = None
     notes: tuple[str, ...] = ()
     report: Mapping[str, Any] = field(default_factory=dict)

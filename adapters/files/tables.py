@@ -199,10 +199,13 @@ def _cell_text(value: object) -> str:
 
 
 def whole_number(text: str) -> int | None:
-    """17, 17.0 or 1,017. None for anything else."""
+    """17, 17.0, 1.7E+01 or 1,017. None for anything else."""
     if match := _WHOLE.fullmatch(text):
         return int(match[1])
-    return int(re.sub(r"\D", "", text)) if len(text) < 14 and _GROUPED.fullmatch(text) else None
+    if len(text) < 14 and _GROUPED.fullmatch(text):
+        return int(re.sub(r"\D", "", text))
+    number = decimal_number(text)
+    return int(number) if number is not None and number.is_integer() else None
 
 
 def decimal_number(text: str) -> float | None:

@@ -11,8 +11,12 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Response
 from fastapi.responses import JSONResponse, PlainTextResponse, StreamingResponse
 
+from adapters.files.fabric_reader import LINKS
+from adapters.files.fabric_writer import link_rows
 from api.service import Service
 from api.status import status_of
+from ofm.verify import breaches
+from policies.rewire import planned_links
 
 FRESH_WAIT_S = 1
 FRESH_UP_TO_UNITS = 32
@@ -39,6 +43,29 @@ def fabric_routes(service: Service, stopping: Callable[[], bool]) -> APIRouter:
         if fresh and len(loop.state.plant.ocs_units) <= FRESH_UP_TO_UNITS:
             loop.refresh(FRESH_WAIT_S)
         return JSONResponse(status_of(loop))
+
+    @router.get("/v1/links")
+    def links() -> JSONResponse:
+        """The links between roles, as `apply` takes them."""
+        state = service.loop.state
+        rows = link_rows(state.plant, planned_links(state.intent))
+        return JSONResponse([dict(zip(LINKS.required, row, strict=True)) for row in rows])
+
+    @router.get("/v1/verify")
+    def verify() -> dict[str, object]:
+        """Reads every switch. One that cannot be read leaves isolation unproved."""
+        loop = service.loop
+        plant, intent = loop.state.plant, loop.state.intent
+        tables, errors = loop.controller.executor.read(plant.ocs_units)
+        violations = list(breaches(plant, intent, tables))
+        return {
+            "isolated": not violations and not errors,
+            "violations": violations,
+            "unreadable": list(errors.values()),
+            "tenants": sorted(set(intent.tenants.values())),
+            "quarantined": sorted(intent.quarantined),
+            "cross_connects": sum(map(len, tables.values())),
+        }
 
     @router.get("/v1/events")
     async def events(

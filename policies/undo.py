@@ -1,0 +1,52 @@
+"""Taking back an earlier operation."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ofm.edits import Edit, edited
+from ofm.errors import Refused
+from ofm.intent import Intent
+from ofm.operation import Operation
+from ofm.plant import Link, Plant, Port
+from ofm.policy import Decision
+from policies.isolation import without_stale_detours
+from policies.maintenance import require_available
+from policies.rewire import require_isolation_kept, reseated
+
+
+def undo(plant: Plant, intent: Intent, earlier: Operation, min_capacity: float | None) -> Decision:
+    """A failure is a fact, so it stays marked. Isolation ends only by `release`."""
+    sections = {edit.section for edit in earlier.edits}
+    if earlier.state != "done":
+        raise Refused(f"{earlier.id} is {earlier.state.replace('_', ' ')}, so it has nothing to undo.")
+    if sections & {"tenants", "quarantined"}:
+        raise Refused("Undo never changes an isolation. Use `ofm release`, `ofm isolate` or `ofm quarantine`.")
+    if not sections & {"links", "detours", "bindings", "seats"}:
+        raise Refused(f"{earlier.id} changed no link and no role, so it has nothing to undo.")
+    inverse = []
+    for edit in earlier.edits:
+        if edit.key[0] not in plant.devices:
+            raise Refused(f"{edit.key[0]} is no longer in the tables.")
+        if edit.section in ("links", "detours", "bindings") and _current(intent, edit) != edit.new:
+            raise Refused(f"{':'.join(edit.key)} has changed again since {earlier.id}. Undo the later operation first.")
+        if edit.section == "bindings":
+            require_available(intent, edit.key[0], plant.device(edit.old or edit.key[0]).name)
+        if edit.section not in ("failed", "failed_ports") and (
+            edit.section != "seats" or _current(intent, edit) == edit.new
+        ):
+            inverse.append(edit.inverse())
+    returning = {Link.between(Port(*e.key), e.new) for e in inverse if e.section in ("links", "detours") and e.new}
+    lit_then = set(earlier.removed)  # A link that was dark then, and is put back dark, breaks nothing.
+    require_isolation_kept(intent, (link for link in returning if intent.wire(link) in lit_then))
+    after = without_stale_detours(edited(intent, inverse))
+    after = replace(after, parked=frozenset(name for name in after.parked if not after.role_of(name)))
+    after = reseated(plant, intent, after, {edit.key[0] for edit in inverse} & intent.links.keys())
+    if after == intent:
+        raise Refused("The port that the link left is still marked as failed. Run `ofm repair` on it first.")
+    return Decision(after, staged=bool(sections & {"links", "detours"}), min_capacity=min_capacity)
+
+
+def _current(intent: Intent, edit: Edit) -> object:
+    entry = getattr(intent, edit.section).get(edit.key[0])
+    return entry if len(edit.key) == 1 else (entry or {}).get(edit.key[1])
