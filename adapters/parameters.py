@@ -92,6 +92,8 @@ class Workspace:
     readable: Sequence[Path] | None = None
     writable: Sequence[Path] | None = None
     """None lifts the limit: the request came from the operator's own file."""
+    reserved: Sequence[Path] = ()
+    """The controller's own files, which no request may write."""
 
     @property
     def trusted(self) -> bool:
@@ -101,10 +103,13 @@ class Workspace:
         return self._within(text, field, self.readable, "read_dirs")
 
     def to_write(self, text: str, field: str) -> Path:
-        return self._within(text, field, self.writable, "write_dirs")
+        path = self._within(text, field, self.writable, "write_dirs")
+        if any(path.is_relative_to(os.path.realpath(own)) for own in self.reserved):
+            raise BadInput(f"{field}: {text} belongs to the controller. Choose another file.")
+        return path
 
     def _within(self, text: str, field: str, allowed: Sequence[Path] | None, key: str) -> Path:
-        if not text.isprintable() or len(text) > 4096:
+        if not text.isprintable() or len(text) > 2000 or any(len(part.encode()) > 200 for part in text.split("/")):
             raise BadInput(f"{field}: not a usable path.")
         path = Path(os.path.realpath(self.base / text))
         if allowed is not None and not any(path.is_relative_to(os.path.realpath(place)) for place in allowed):

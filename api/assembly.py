@@ -22,7 +22,7 @@ from adapters.subnet.opensm import OpenSm
 from adapters.subnet.ufm import Ufm
 from adapters.subnet.webhook import Webhook
 from adapters.web import tls_context
-from api.config import SCHEMES, Config, SubnetSection, SwitchSection
+from api.config import SCHEMES, Config, PublishEntry, SubnetSection, SwitchSection
 from ofm.errors import BadInput, did_you_mean, some
 from ofm.plant import Plant
 from ofm.protocols import OpticalSwitch, Scheduler, SubnetManager
@@ -99,7 +99,10 @@ def open_subnet(section: SubnetSection, base: Path) -> SubnetManager:
 
 
 def open_engines(config: Config, base: Path) -> Engines:
-    entries = enumerate(config.publish)
+    default = config.engine and config.provider in ("", "fabric") and not config.publish
+    entries = enumerate(
+        [PublishEntry(engine=config.engine, params=config.engine_params)] if default else config.publish
+    )
     return Engines([(e.engine, make_engine(e.engine, e.params, Workspace(base), f"publish[{i}]")) for i, e in entries])
 
 

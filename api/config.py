@@ -159,7 +159,7 @@ class DetectionSection(Section):
 
 class Config(Section):
     fabric: Path | None = None
-    state: str = Field("ofm.db", repr=False)
+    state: str = Field(default="ofm.db", repr=False)
     lease: Annotated[Seconds, Field(ge=1)] = 10
     http: HttpSection = HttpSection()
     ssl: TlsSection | None = None
@@ -172,6 +172,35 @@ class Config(Section):
     dark_dbm: float = -35
     drain_timeout: Seconds = 3600
     light_timeout: Seconds = 2
+
+    write_dirs: tuple[Path, ...] = (Path(), Path("/etc/slurm"))
+    read_dirs: tuple[Path, ...] | None = None
+    provider: str = ""
+    provider_params: dict[str, Any] = Field(default_factory=dict, alias="providerParams")
+    engine: str = ""
+    engine_params: dict[str, Any] = Field(default_factory=dict, alias="engineParams")
+    aggregation_delay: Seconds = Field(default=1, alias="requestAggregationDelay")
+    aggregation_max_delay: Seconds | None = Field(default=None, alias="requestAggregationMaxDelay")
+    page_size: int = Field(default=0, alias="pageSize")
+    credentials_path: Path | None = Field(default=None, alias="credentialsPath")
+    env: dict[str, Annotated[str, BeforeValidator(lambda given: "" if given is None else given)]] = Field(
+        default_factory=dict, repr=False
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_topograph_listens(cls, given: Any) -> Any:
+        """Topograph's own file has no `host`, and means every interface."""
+        if isinstance(given, dict) and "fabric" not in given and "requestAggregationDelay" in given:
+            http = given.get("http") or {}
+            return {**given, "http": {"host": "0.0.0.0", "ssl": False, **http}} if isinstance(http, dict) else given
+        return given
+
+    @model_validator(mode="after")
+    def _fabric_is_named(self) -> Self:
+        if self.fabric is None and (self.switches or self.publish):
+            raise ValueError("fabric is missing. Name the folder or workbook of the tables")
+        return self
 
     @model_validator(mode="after")
     def _tls_is_complete(self) -> Self:

@@ -16,8 +16,11 @@ from api.address import TOKEN_FILE
 from api.assembly import open_database, open_engines, open_switches
 from api.config import Config, load_config
 from api.loop import Loop, logged, new_scheduler
-from ofm.errors import BadInput, NotLeader, OfmError, Refused, StoreError
-from ofm.events import Events
+from api.metrics import Metrics
+from api.publisher.queue import RequestQueue
+from api.publisher.settings import export_environment
+from ofm.errors import BadInput, NotFound, NotLeader, OfmError, Refused, StoreError
+from ofm.events import Event, Events
 from ofm.fabric import Fabric
 from ofm.restore import restore_intent
 from ofm.runtime import Runtime
@@ -29,7 +32,8 @@ class Service:
         self.base = config_path.resolve().parent
         self.config = load_config(config_path)
         self.events = Events(Runtime())
-        self._fabric = fabric or self._read_fabric(self.config)
+        export_environment(self.config)
+        self._fabric = fabric or (self._read_fabric(self.config) if self.config.fabric else None)
         self._database = open_database(self.config, self.base)
         path = self._database.path
         self._leadership: Leadership = FileLock(path) if path else Lease(self._database, self.config.lease)
@@ -39,12 +43,21 @@ class Service:
         self._has_term = False
         self._changing = threading.RLock()
         self.jobs = new_scheduler()
+        delay, longest = self.config.aggregation_delay, self.config.aggregation_max_delay
+        self.requests = RequestQueue(new_scheduler(), delay, 4 * delay if longest is None else longest)
+        self.metrics = Metrics(self)
+        self.events.listeners += [self.metrics.count, self._republish]
 
     @property
     def loop(self) -> Loop:
         if loop := self.leading:
             return loop
+        self.require_fabric()
         raise NotLeader("This controller is the standby. Send the request to the leader.")
+
+    def require_fabric(self) -> None:
+        if self._fabric is None:
+            raise NotFound("This server only publishes topologies. Add `fabric` to its configuration.")
 
     def __enter__(self) -> Self:
         try:
@@ -55,6 +68,9 @@ class Service:
         return self
 
     def _start(self) -> None:
+        self.requests.start()
+        if self._fabric is None:
+            return
         if self._database.path:
             self._leadership.acquire()
         self._database.upgrade()
@@ -70,6 +86,7 @@ class Service:
     def __exit__(self, *_: object) -> None:
         with self._changing:
             self._stop_leading()
+            self.requests.stop()
             if self.jobs.running:
                 self.jobs.shutdown(wait=False)
             with suppress(StoreError):
@@ -109,7 +126,7 @@ class Service:
 
     def _campaign(self, first: bool = False) -> None:
         with self._changing:
-            if self._has_term or not self.jobs.running:
+            if self._has_term or not self.jobs.running or self._fabric is None:
                 return
             self._stop_leading()
             if not self._leadership.acquire():
@@ -134,6 +151,10 @@ class Service:
         except NotLeader:
             self._has_term = False
             self.events.emit("leader", "This controller has lost the lease, and is now the standby.")
+
+    def _republish(self, event: Event) -> None:
+        if event.get("changed"):
+            self.requests.fabric_changed()
 
     def _stop_leading(self) -> None:
         loop, self.leading = self.leading, None

@@ -22,6 +22,8 @@ from ofm.intent import Intent
 from ofm.protocols import OpticalSwitch
 from ofm.restore import restore_intent
 from ofm.runtime import Runtime
+from ofm.tiers import fabric_topology
+from ofm.topology import Topology
 
 
 class Site:
@@ -47,6 +49,9 @@ class Site:
     @cached_property
     def switches(self) -> dict[str, OpticalSwitch]:
         return open_switches(self.config, self.base, self.fabric.plant)
+
+    def topology(self) -> Topology:
+        return fabric_topology(self.fabric.plant, self.intent, by_role=self.config.naming == "role")
 
     def database(self) -> Database:
         return open_database(self.config, self.base)

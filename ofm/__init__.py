@@ -1,7 +1,7 @@
 """The optical fabric manager. The names in `__all__` are public; every other module is internal."""
 
 from ofm.errors import BadInput, OfmError, Refused, UpstreamError
-from ofm.publishing import Engine, Node, Published
+from ofm.publishing import Engine, Node, Provider, Published
 from ofm.topology import Host, Topology
 
 __version__ = "0.1.0"
@@ -11,6 +11,7 @@ __all__ = [
     "Host",
     "Node",
     "OfmError",
+    "Provider",
     "Published",
     "Refused",
     "Topology",

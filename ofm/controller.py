@@ -80,7 +80,9 @@ class Controller:
 
     def retry_pending(self) -> None:
         for operation in self.paperwork.retry():
-            self._announce(operation)
+            self.events.emit(
+                "caught-up", f"{operation.kind} {operation.id}: no step is pending now.", operation=operation.id
+            )
 
     def _submit(self, request: Request, notes: tuple[str, ...] = ()) -> Operation:
         watch = Stopwatch(self.runtime)
@@ -290,6 +292,7 @@ class Controller:
             operation=operation.id,
             kind=operation.kind,
             state=operation.state,
+            changed=not operation.unsettled and (operation.state == "done" or operation.kind == "failover"),
             timings_ms=dict(operation.timings_ms),
             devices=sorted({end.device for wire in operation.added for end in wire}),
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -26,6 +26,13 @@ class Node:
     region: str = ""
     labels: Mapping[str, str] | None = None
     annotations: Mapping[str, str] | None = None
+
+
+class Provider(Protocol):
+    """Built as `Provider(params, context)`, where `params` is an instance of its pydantic `Params`."""
+
+    def discover(self, nodes: Sequence[Node]) -> Topology:
+        """`nodes` may be empty. Raise UpstreamError sooner than return part of the answer."""
 
 
 class Engine(Protocol):

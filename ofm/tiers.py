@@ -7,6 +7,7 @@ common switch. Islands with no link between them stay separate trees.
 from __future__ import annotations
 
 import hashlib
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 from ofm.graph import components
@@ -63,12 +64,12 @@ def fold(
     attached = {
         node: frozenset(n for n in near if n in levels) for node, near in neighbors.items() if node not in levels
     }
-    home = _widest_supersets(set(attached.values()) - {frozenset()})
+    home = _mostly_shared(set(attached.values()) - {frozenset()})
     bottom = sorted(set(home.values()), key=sorted)
     paths: dict[Group, list[Group]] = {group: [group] for group in bottom}
     for level in range(1, max(levels.values(), default=0) + 1):
         above = {
-            top: frozenset(n for switch in top for n in neighbors[switch] if levels.get(n) == level)
+            top: frozenset(n for switch in top for n in (switch, *neighbors[switch]) if levels.get(n) == level)
             for top in {path[-1] for path in paths.values()}
         }
         parent = _join_overlapping(above.values())
@@ -81,16 +82,22 @@ def fold(
     return {host: tuple(named[home[group]]) if group else () for host, group in attached.items()}
 
 
-def _widest_supersets(groups: set[Group]) -> dict[Group, Group]:
-    """A host that has lost a rail stays with the hosts whose leaves it shares."""
-    holding: dict[str, list[Group]] = {}
+def _mostly_shared(groups: set[Group]) -> dict[Group, Group]:
+    """A host that has lost a rail stays with the hosts that it shares most of its leaves with."""
+    merged: list[set[str]] = []
+    holding: dict[str, list[int]] = {}
     home = {}
     for group in sorted(groups, key=lambda g: (-len(g), sorted(g))):
-        home[group] = next((wider for wider in holding.get(min(group), ()) if group <= wider), group)
-        if home[group] is group:
-            for switch in group:
-                holding.setdefault(switch, []).append(group)
-    return home
+        overlap = Counter(index for switch in group for index in holding.get(switch, ()))
+        best = min(overlap, key=lambda index: (-overlap[index], index), default=-1)
+        if 2 * overlap[best] <= len(group):
+            best = len(merged)
+            merged.append(set())
+        for switch in group - merged[best]:
+            holding.setdefault(switch, []).append(best)
+        merged[best] |= group
+        home[group] = best
+    return {group: frozenset(merged[index]) for group, index in home.items()}
 
 
 def _join_overlapping(groups: Iterable[Group]) -> dict[Group, Group]:

@@ -31,6 +31,11 @@ class Topology:
     inferred: bool = False
     """True when the tiers are groups that behave alike, not known switches."""
 
+    nodes_were_listed: bool = False
+    """True when the request gave the hosts' names, so that an engine should not look them up."""
+    domains_as_labels: bool = True
+    """Whether the `graph` engine shows domains. Topograph's `test` provider does not."""
+
     @property
     def is_empty(self) -> bool:
         return not any(host.tiers or host.domain for host in self.hosts)

@@ -20,6 +20,7 @@ from adapters.engines.cluster import (
 )
 from adapters.kube import NODES, labels_of
 from adapters.parameters import Workspace
+from ofm.errors import UpstreamError, some
 from ofm.publishing import Node, Published
 from ofm.topology import Host, Topology
 
@@ -51,13 +52,20 @@ class LabelEngine:
     def nodes(self) -> list[Node]:
         return self.cluster.nodes()
 
+    def placed(self) -> set[str]:
+        keys = {*self._params.fabric_labels[:1], f"{TIER_PREFIX}0", self._domain_key}
+        return {name for name, node in self.cluster.node_objects().items() if not keys.isdisjoint(labels_of(node))}
+
     def publish(self, topology: Topology, dry_run: bool = False) -> Published:
         objects = self.cluster.node_objects()
         hosts = {host.name: host for host in (*map(Host, topology.retired), *topology.hosts)}
         patches = {}
-        for name, node in match_nodes(hosts, objects).items():
+        matched = match_nodes(hosts, objects)
+        for name, node in matched.items():
             if patch := self._difference(labels_of(objects[node]), hosts[name], topology.inferred):
                 patches[node] = patch
+        if objects and not matched:
+            raise UpstreamError(f"No host, such as {some(hosts, 3)}, has a Node of its name. Use the cluster's names.")
         if not dry_run:
             kube = self.cluster.kube
             kube.each(

@@ -31,10 +31,14 @@ def fabric_routes(service: Service, stopping: Callable[[], bool]) -> APIRouter:
     async def health() -> str:
         return "OK\n"
 
+    @router.get("/metrics", response_class=PlainTextResponse)
+    def metrics() -> Response:
+        return Response(service.metrics.text(), media_type="text/plain; version=0.0.4; charset=utf-8")
+
     @router.get("/readyz", response_class=PlainTextResponse)
     async def ready() -> str:
         """200 on the leader, and 503 on the standby."""
-        return f"Leading {service.loop.state.fingerprint}\n"
+        return f"Leading {service.loop.state.fingerprint}\n" if service.config.fabric else "OK\n"
 
     @router.get("/v1/fabric")
     def fabric(fresh: bool = False) -> JSONResponse:

@@ -50,10 +50,12 @@ def operation_routes(service: Service) -> APIRouter:
         before: Annotated[str | None, Query(pattern=r"^[a-z0-9-]{1,64}$")] = None,
     ) -> JSONResponse:
         """The newest operations, oldest first."""
+        service.require_fabric()
         return JSONResponse([operation.to_json() for operation in service.journal.history(limit, before)])
 
     @router.get("/operations/{operation_id}")
     def get_operation(operation_id: str) -> JSONResponse:
+        service.require_fabric()
         if operation := service.journal.get(operation_id):
             return JSONResponse(operation.to_json())
         raise NotFound(f"There is no operation {operation_id[:80]!r}. `ofm history` lists them.")

@@ -18,6 +18,7 @@ from api.http.control import control_routes
 from api.http.fabric import fabric_routes
 from api.http.guard import Guard
 from api.http.operations import operation_routes
+from api.http.topograph import topograph_routes
 from api.service import Service
 from ofm import __version__
 from ofm.errors import BadInput, NotFound, OfmError, Refused, UpstreamError
@@ -28,7 +29,12 @@ STATUS_OF = ((NotFound, 404), (BadInput, 400), (Refused, 409), (UpstreamError, 5
 def build_app(service: Service, stopping: Callable[[], bool] = lambda: False) -> FastAPI:
     # FastAPI's documentation pages load scripts from the network, so only the schema is served.
     app = FastAPI(title="ofm", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False)
-    for router in (operation_routes(service), fabric_routes(service, stopping), control_routes(service)):
+    for router in (
+        operation_routes(service),
+        fabric_routes(service, stopping),
+        control_routes(service),
+        topograph_routes(service),
+    ):
         app.include_router(router)
     app.add_middleware(Guard, service=service)
 

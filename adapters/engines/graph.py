@@ -1,0 +1,44 @@
+"""The `graph` engine: each instance with its switches, as JSON."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from adapters.engines.cluster import DOMAIN, INFERRED, SUB_DOMAIN, TENANT
+from adapters.engines.output_file import current_text, replace_file, target_of
+from adapters.parameters import Parameters, Workspace
+from ofm.publishing import Published
+from ofm.topology import Host, Topology
+
+
+class GraphParams(Parameters):
+    topology_config_path: str = ""
+
+
+class GraphEngine:
+    Params = GraphParams
+
+    def __init__(self, params: GraphParams, workspace: Workspace) -> None:
+        self.path = target_of(params.topology_config_path, workspace)
+
+    def nodes(self) -> None:
+        return None
+
+    def placed(self) -> set[str]:
+        return set(re.findall(r'"id":"([^"]*)","network_layers":\["', current_text(self.path))) if self.path else set()
+
+    def publish(self, topology: Topology, dry_run: bool = False) -> Published:
+        hosts = sorted(
+            (h for h in topology.hosts if h.tiers or h.domain or h.labels), key=lambda h: h.instance or h.name
+        )
+        text = json.dumps({"instances": [_instance(host, topology) for host in hosts]}, separators=(",", ":"))
+        return Published(changes=replace_file(self.path, text, dry_run)) if self.path else Published(text)
+
+
+def _instance(host: Host, topology: Topology) -> dict[str, object]:
+    own = {DOMAIN: host.domain, SUB_DOMAIN: host.sub_domain} if topology.domains_as_labels else {}
+    own |= {TENANT: host.tenant, INFERRED: "true" if topology.inferred else ""}
+    labels = {**{key: value for key, value in own.items() if value}, **host.labels}
+    layers = [topology.display_names.get(tier, tier) for tier in host.tiers]
+    return {"id": host.instance or host.name, "network_layers": layers, **({"labels": labels} if labels else {})}

@@ -1,0 +1,81 @@
+"""One request, from its provider through the safeguards to its engine."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from adapters.engines.cluster import match_nodes
+from adapters.engines.names import slurm_name
+from adapters.parameters import checked
+from adapters.plugins import make_engine, plugin
+from adapters.providers.base import Context
+from api.publisher.request import TopologyRequest
+from ofm.errors import BadInput, UpstreamError, some
+from ofm.publishing import Node, Published
+from ofm.topology import Host, Topology
+
+
+class Job:
+    def __init__(self, request: TopologyRequest, context: Context) -> None:
+        """Checks the request, and touches nothing."""
+        self.request = request
+        factory = plugin("provider", request.provider.name, "provider.name")
+        self._params = checked(factory.Params, request.provider.params, "provider.params")
+        self._provider = factory(self._params, context)
+        self._engine = make_engine(request.engine.name, request.engine.params, context.workspace)
+        self._listed = request.listed_nodes()
+        if twice := [
+            name for name, count in Counter(node.name for node in self._listed).items() if count > 1 or not name
+        ]:
+            raise BadInput(f"nodes: the name {twice[0]!r} is empty, or is given to two instances.")
+
+    def run(self, dry_run: bool = False) -> Published:
+        nodes = self._listed
+        if not nodes and getattr(self._provider, "needs_nodes", False):
+            nodes = self._engine.nodes() or []
+            if not nodes:
+                raise BadInput("nodes: this provider must be told which nodes to look for, and the engine lists none.")
+            nodes = self._provider.identify(nodes) if hasattr(self._provider, "identify") else nodes
+        topology: Topology = self._provider.discover(nodes)
+        hosts = _as_nodes(topology.hosts, nodes) if nodes else topology.hosts
+        if trim := getattr(self._params, "trim_tiers", 0):
+            hosts = [replace(host, tiers=host.tiers[:-trim]) for host in hosts]
+        topology = replace(topology, hosts=tuple(hosts), nodes_were_listed=bool(self._listed))
+        self._require_whole(topology, bool(nodes))
+        return self._engine.publish(topology, dry_run)
+
+    def _require_whole(self, topology: Topology, nodes_known: bool) -> None:
+        """A source that has gone blank, or lost much of the cluster, is more likely broken than right."""
+        source = self.request.provider.name
+        published: set[str] | None = self._engine.placed() if hasattr(self._engine, "placed") else None
+        by_label = self.request.engine.params.get("acceleratorDomainSourceLabel")
+        if not topology.hosts or (topology.is_empty and published != set() and not by_label):
+            raise UpstreamError(f"The provider {source} gave no host a place. The published topology was kept.")
+        if not published or getattr(self._provider, "authoritative", False):
+            return
+
+        def names(hosts: Sequence[Host]) -> set[str]:
+            return {name for host in hosts for name in (slurm_name(host.name), host.instance) if name}
+
+        # A node that the scheduler no longer lists has left the cluster; it is not lost.
+        expected = published & names(topology.hosts) if nodes_known else published
+        placed = names([host for host in topology.hosts if host.tiers or host.domain])
+        lost = expected - set(match_nodes(placed, expected).values())
+        if len(lost) > getattr(self._params, "max_loss", 1 / 3) * len(expected):
+            raise UpstreamError(
+                f"The provider {source} no longer places {len(lost)} of {len(expected)} hosts "
+                f"({some(sorted(lost), 3)}). "
+                "The published topology was kept. If they are really gone, set provider.params.maxLoss to 1."
+            )
+
+
+def _as_nodes(hosts: Sequence[Host], nodes: Sequence[Node]) -> list[Host]:
+    """One host for each node, under the node's name. A node that the provider lacks gets no place."""
+    known = {**{host.name: host for host in hosts}, **{host.instance: host for host in hosts if host.instance}}
+    loose = {node: known[host] for host, node in match_nodes(known, (node.name for node in nodes)).items()}
+    return [
+        replace(known.get(node.instance) or loose.get(node.name) or Host(""), name=node.name, instance=node.instance)
+        for node in nodes
+    ]

@@ -1,0 +1,133 @@
+"""Gathers a burst of equal requests into one run, and keeps the answers."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections import Counter, OrderedDict
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from adapters.providers.rest import Denied
+from adapters.providers.simulated import Scripted
+from api.publisher.job import Job
+from ofm.errors import BadInput, OfmError, UpstreamError
+
+MAX_WAITING = 100
+ANSWERS_KEPT = 100
+ATTEMPTS = 4
+BACKOFF_S = 0.5
+FOLLOW_THE_FABRIC = ("fabric", "ibnetdiscover", "infiniband-bm", "infiniband-k8s")
+log = logging.getLogger("ofm")
+
+
+class Answer(NamedTuple):
+    status: int
+    text: str
+
+
+def answer_for(error: Exception) -> Answer:
+    if not isinstance(error, OfmError):
+        log.error("A topology request failed unexpectedly.", exc_info=error)
+        return Answer(500, f"The request failed unexpectedly ({type(error).__name__}). See the log.\n")
+    status = 400 if isinstance(error, BadInput) else 502 if isinstance(error, UpstreamError) else 503
+    return Answer(error.status if isinstance(error, Scripted) else status, f"{error}\n")
+
+
+@dataclass
+class _Waiting:
+    job: Job
+    since: float = field(default_factory=time.monotonic)
+    attempt: int = 1
+
+
+class RequestQueue:
+    def __init__(self, scheduler: Any, delay_s: float, longest_s: float) -> None:
+        """A request runs `delay_s` after the last of its kind, and at most `longest_s` after the first."""
+        self._scheduler = scheduler
+        self._delay_s, self._longest_s = delay_s, max(delay_s, longest_s)
+        self._waiting: dict[str, _Waiting] = {}
+        self._running: set[str] = set()
+        self._answers: OrderedDict[str, Answer] = OrderedDict()
+        self._standing: OrderedDict[tuple[str, str], Job] = OrderedDict()
+        self._lock = threading.Lock()
+        self.outcomes: Counter[tuple[str, str, int]] = Counter()
+
+    def start(self) -> None:
+        self._scheduler.start()
+
+    def stop(self) -> None:
+        if self._scheduler.running:
+            self._scheduler.shutdown(wait=False)
+
+    def submit(self, job: Job, at_once: bool = False) -> Answer:
+        uid = job.request.uid
+        with self._lock:
+            if uid not in self._waiting and len(self._waiting) >= MAX_WAITING:
+                return Answer(429, f"{MAX_WAITING} different requests are already waiting. Try again later.\n")
+            entry = self._waiting.setdefault(uid, _Waiting(job))
+            entry.job, entry.attempt = job, 1
+            if at_once:
+                entry.since -= self._longest_s
+            self._schedule(uid, min(self._delay_s, entry.since + self._longest_s - time.monotonic()))
+        return Answer(202, uid)
+
+    def answer(self, uid: str) -> Answer:
+        with self._lock:
+            if uid in self._waiting or uid in self._running:
+                return Answer(202, f"request ID {uid} has been created")
+            return self._answers.get(uid) or Answer(404, f"request ID {uid[:64]} not found\n")
+
+    def fabric_changed(self) -> None:
+        """Repeat, with no delay, the last request for each place that is fed from this fabric."""
+        with self._lock:
+            jobs = [
+                self._waiting[j.request.uid].job if j.request.uid in self._waiting else j
+                for j in self._standing.values()
+            ]
+        for job in jobs:
+            if job.request.provider.name in FOLLOW_THE_FABRIC:
+                self.submit(job, at_once=True)
+
+    def _schedule(self, uid: str, delay_s: float) -> None:
+        when = datetime.now(UTC) + timedelta(seconds=max(0, delay_s))
+        self._scheduler.add_job(
+            self._run, "date", run_date=when, args=[uid], id=uid, replace_existing=True, max_instances=4
+        )
+
+    def _run(self, uid: str) -> None:
+        with self._lock:
+            if uid in self._running or uid not in self._waiting:
+                return
+            entry = self._waiting.pop(uid)
+            self._running.add(uid)
+        request, passing = entry.job.request, False
+        try:
+            answer = Answer(200, entry.job.run().text)
+        except Exception as error:
+            answer, passing = answer_for(error), isinstance(error, UpstreamError) and not isinstance(error, Denied)
+            log.warning("Topology request %s failed: %s", uid, answer.text.strip())
+        with self._lock:
+            self._running.discard(uid)
+            self.outcomes[request.provider.name, request.engine.name, answer.status] += 1
+            _keep(self._answers, uid, answer)
+            if answer.status == 200:
+                _keep(
+                    self._standing,
+                    (request.engine.name, str(request.engine.params.get("topologyConfigPath"))),
+                    entry.job,
+                )
+            if uid in self._waiting:
+                self._schedule(uid, min(self._delay_s, self._waiting[uid].since + self._longest_s - time.monotonic()))
+            elif passing and entry.attempt < ATTEMPTS:
+                self._waiting[uid] = _Waiting(entry.job, attempt=entry.attempt + 1)
+                self._schedule(uid, BACKOFF_S * 2 ** (entry.attempt - 1))
+
+
+def _keep(recent: OrderedDict[Any, Any], key: object, value: object) -> None:
+    recent[key] = value
+    recent.move_to_end(key)
+    if len(recent) > ANSWERS_KEPT:
+        recent.popitem(last=False)
