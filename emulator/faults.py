@@ -20,7 +20,7 @@ _OF_SWITCH: dict[str, tuple[str, object]] = {
     "truncate": ("replies", "truncated"),
     "endless": ("replies", "endless"),
 }
-FAULTS = ("kill", "hang", "cut-tx", "cut-rx", "throttle", "mend", "slow", "reboot", *_OF_SWITCH)
+FAULTS = ("kill", "hang", "cut-tx", "cut-rx", "cross", "throttle", "mend", "slow", "reboot", *_OF_SWITCH)
 
 
 def inject(emulated: EmulatedPlant, fault: str, target: str, amount: float | None = None) -> None:
@@ -28,7 +28,7 @@ def inject(emulated: EmulatedPlant, fault: str, target: str, amount: float | Non
         raise BadInput(f"There is no fault {fault[:40]!r}. Use one of: {', '.join(FAULTS)}.")
     if amount is not None and not 0 <= amount <= (1 if fault == "throttle" else 600):
         raise BadInput("The amount is a share from 0 to 1 for throttle, and up to 600 seconds for slow.")
-    if fault in ("kill", "hang", "mend"):
+    if fault in ("kill", "hang", "cross", "mend"):
         getattr(emulated, fault)(target)
     elif fault.startswith("cut-"):
         emulated.cut(target, fault.removeprefix("cut-"))

@@ -10,7 +10,7 @@ from functools import partial
 from emulator.switch import Behavior, EmulatedSwitch, port_ranges
 from ofm.errors import BadInput, NotFound
 from ofm.fabric import Fabric
-from ofm.plant import Link, Port
+from ofm.plant import Link, Plant, Port
 
 LAUNCH_DBM = 1.0
 
@@ -59,6 +59,21 @@ class EmulatedPlant:
         self.cut_fibers.add((port, direction))
         self._changed_at(device)
 
+    def cross(self, part: str) -> None:
+        """Plug a port's Tx and Rx in the wrong way round. Its light then shows at its egress monitor."""
+        self.cut(part)
+        port = Port(*map(str, self.plant.part(part)))
+        if fiber := self.plant.fibers.get(port):
+            self.switches[fiber.ocs].backlit[fiber.egress] = LAUNCH_DBM
+
+    def swap(self, one: Port, other: Port) -> None:
+        """Exchange the fibers of two ports at the OCS."""
+        fibers = self.plant.fibers
+        self.plant = Plant(self.plant.devices.values(), {**fibers, one: fibers[other], other: fibers[one]})
+        for ocs, switch in self.switches.items():
+            switch.light_at = partial(self._light_at, self.plant.senders[ocs])
+        self._changed(list(self.switches.values()))
+
     def hang(self, device: str) -> None:
         self.hung_devices.add(self.plant.device(device).name)
         self._changed_at(device)
@@ -72,6 +87,9 @@ class EmulatedPlant:
         self.throttled.pop(part, None)
         self.dead_ports = {p for p in self.dead_ports if p != port and (port or p.device != device)}
         self.cut_fibers = {cut for cut in self.cut_fibers if cut[0] != port and (port or cut[0].device != device)}
+        for name, fiber in self.plant.fibered[device].items():
+            if port in (None, (device, name)):
+                self.switches[fiber.ocs].backlit.pop(fiber.egress, None)
         if port is None:
             self.dead_devices.discard(device)
             self.hung_devices.discard(device)

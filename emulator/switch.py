@@ -56,6 +56,7 @@ class EmulatedSwitch:
         self.wavelengths: dict[int, float] = {}
         self.light_at: Callable[[int], float | None] = lambda ingress: None
         self.loss_db = 1.5
+        self.backlit: dict[int, float] = {}
         self.on_moved: Callable[[], None] = lambda: None
         self.on_step: Callable[[str], None] = lambda step: None
         """Told of `read`, `before_change` and `after_change`, so that a test can strike at that instant."""
@@ -133,7 +134,7 @@ class EmulatedSwitch:
                 dbm = self.light_at(port)
             elif port in self.egress and monitors in ("both", "egress"):
                 dbm = self.light_at(source[port]) if port in source else None
-                dbm = None if dbm is None else dbm - self.loss_db
+                dbm = self.backlit.get(port, None if dbm is None else dbm - self.loss_db)
             else:
                 continue
             readings[port] = DARK_DBM if dbm is None or self.behavior.blind else dbm

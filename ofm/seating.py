@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from ofm.errors import Refused, some
 from ofm.hostlist import natural
 from ofm.intent import Intent
+from ofm.optics import path_between
 from ofm.plant import Plant, Port
+
+Ports = Mapping[str, str]
+"""Port names, and the OCS of each."""
+Flaw = Callable[[str, str], str]
+"""Why a role's link would not close on a device port. Empty if it would."""
 
 
 class DoesNotFit(Refused):
@@ -19,7 +25,9 @@ class NoSpareFits(Refused):
     """No free spare can fill a role. The message has each spare's reason."""
 
 
-def seat(plant: Plant, intent: Intent, role: str, device: str, leave: Collection[Port] = ()) -> Intent:
+def seat(
+    plant: Plant, intent: Intent, role: str, device: str, leave: Collection[Port] = (), mind_budget: bool = True
+) -> Intent:
     """Give the role to the device. Links keep their port where they can.
 
     `leave` holds failed ports whose links may stay where they are.
@@ -42,27 +50,60 @@ def seat(plant: Plant, intent: Intent, role: str, device: str, leave: Collection
     for ocs, count in Counter(needs.values()).items():
         if have[ocs] < count:
             raise DoesNotFit(f"{device} has {have[ocs]} ports on {ocs}, and {role} needs {count}.")
-    return intent.bind(role, device, _choose_ports(intent, role, device, needs, usable))
-
-
-def _choose_ports(
-    intent: Intent, role: str, device: str, needs: dict[str, str], free: dict[str, str]
-) -> dict[str, str]:
+    peers = {**intent.links[role], **intent.detours.get(role, {})}
     current = intent.seats.get(role, {}) if intent.device_of(role) == device else {}
+
+    def flaw(name: str, port: str) -> str:
+        """A path that is in use, or that the tables ask for, is the operator's own affair."""
+        if not mind_budget or (device in (role, intent.device_of(role)) and port == current.get(name, name)):
+            return ""
+        return path_between(plant, Port(device, port), intent.physical(peers[name])).flaw
+
+    chosen = _keep_ports(current, needs, usable, flaw)
+    idle = {port: ocs for port, ocs in usable.items() if (device, port) not in intent.failed_ports}
+    if not _take_free_ports(chosen, needs, idle, flaw):
+        chosen = _match_ports(f"{device} has no working port for {role}", needs, idle, flaw)
+    return intent.bind(role, device, chosen)
+
+
+def _keep_ports(current: Mapping[str, str], needs: Ports, usable: Ports, flaw: Flaw) -> dict[str, str]:
     chosen: dict[str, str] = {}
+    free = dict(usable)
     for preferred in (current, {name: name for name in needs}):
         for name, port in preferred.items():
-            if name in needs and name not in chosen and free.get(port) == needs[name]:
+            if name in needs and name not in chosen and free.get(port) == needs[name] and not flaw(name, port):
                 chosen[name] = port
                 del free[port]
-    left: dict[str, list[str]] = {}
-    for port in sorted((p for p in free if (device, p) not in intent.failed_ports), key=natural, reverse=True):
-        left.setdefault(free[port], []).append(port)
-    for name in sorted(needs.keys() - chosen.keys(), key=natural):
-        if not left.get(needs[name]):
-            raise DoesNotFit(f"{device} has no working port left on {needs[name]} for {role}:{name}.")
-        chosen[name] = left[needs[name]].pop()
     return chosen
+
+
+def _take_free_ports(chosen: dict[str, str], needs: Ports, idle: Ports, flaw: Flaw) -> bool:
+    left: dict[str, list[str]] = {}
+    for port in sorted(idle.keys() - chosen.values(), key=natural):
+        left.setdefault(idle[port], []).append(port)
+    for name in sorted(needs.keys() - chosen.keys(), key=natural):
+        found = next((port for port in left.get(needs[name], ()) if not flaw(name, port)), None)
+        if found is None:
+            return False
+        left[needs[name]].remove(found)
+        chosen[name] = found
+    return True
+
+
+def _match_ports(refusal: str, needs: Ports, idle: Ports, flaw: Flaw) -> dict[str, str]:
+    """When the optical budget is tight, the longest fibers need the best ports, whatever their numbers."""
+    import networkx as nx
+
+    names, ports = list(needs), list(idle)
+    flaws = {(i, j): flaw(n, p) for i, n in enumerate(names) for j, p in enumerate(ports) if idle[p] == needs[n]}
+    graph: nx.Graph[int] = nx.Graph([(i, ~j) for (i, j), found in flaws.items() if not found])
+    graph.add_nodes_from(range(len(names)))
+    matched = nx.bipartite.maximum_matching(graph, range(len(names)))
+    for index, name in enumerate(names):
+        if index not in matched:
+            why = next((f": {found}" for (i, _), found in flaws.items() if i == index and found), "")
+            raise DoesNotFit(f"{refusal}:{name}{why}.")
+    return {name: ports[~matched[index]] for index, name in enumerate(names)}
 
 
 def _require_all_optical(plant: Plant, intent: Intent, role: str) -> None:

@@ -7,12 +7,22 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from adapters.files.tables import Columns, Problems, Table, read_table, read_workbook, table_from, whole_number
+from adapters.files.tables import (
+    Columns,
+    Problems,
+    Table,
+    decimal_number,
+    read_table,
+    read_workbook,
+    table_from,
+    whole_number,
+)
 from ofm.errors import BadInput, did_you_mean
 from ofm.fabric import Fabric
 from ofm.plant import KINDS, Device, Fiber, Link, Plant, Port, stated_ocs_size
 
 MAX_NAME = 128
+_NUMERIC = ("loss_db", "budget_db", "length_m", "connectors")
 DEVICES = Columns(
     ("name", "kind"), ("model", "spare", "ports", "accelerator_domain"), {"device": "name", "type": "kind"}
 )
@@ -88,7 +98,7 @@ class _Reader:
 
     def _add_device(self, complain: Callable[[str], None], row: int, cells: dict[str, str]) -> None:
         name, kind, spare = cells.pop("name", ""), cells.pop("kind", "").casefold(), cells.pop("spare", "").casefold()
-        if flaw := _name_flaw(name):
+        if flaw := name_flaw(name):
             return complain(f"the name {flaw}")
         if name.casefold() in self._folded:
             return complain(f"{name} is already listed (row {self._folded[name.casefold()][1]}). Remove or rename one.")
@@ -97,6 +107,7 @@ class _Reader:
         if spare not in _YES and spare not in _NO:
             complain(f"{name} has {spare[:40]!r} under spare. Write yes, or leave it blank.")
         self._folded[name.casefold()] = name, row
+        _tidy_numbers(cells, complain)
         self.devices[name] = Device(name, kind, cells.pop("model", ""), spare in _YES, cells)
         return None
 
@@ -118,7 +129,7 @@ class _Reader:
             self.problems.add(table.name, row, f"{device.name} is an OCS. Name the host or switch at the fiber's end.")
             return None
         if not (name.isdigit() and len(name) < 9):
-            if flaw := _name_flaw(name):
+            if flaw := name_flaw(name):
                 self.problems.add(table.name, row, f"the port of {device.name} {flaw}")
                 return None
             name = port_name(name)
@@ -159,6 +170,7 @@ class _Reader:
             self.fibers[port] = Fiber(ocs.name, numbers[0], numbers[1])
             if any(details):
                 self.fiber_details[port] = {key: value for key, value in zip(extra, details, strict=True) if value}
+                _tidy_numbers(self.fiber_details[port], partial(self.problems.add, table.name, row))
 
     def read_links(self, table: Table) -> list[Link]:
         rows: dict[Port, int] = {}
@@ -208,6 +220,14 @@ class _Reader:
         return ""
 
 
+def _tidy_numbers(cells: dict[str, str], complain: Callable[[str], None]) -> None:
+    for column in cells.keys() & _NUMERIC:
+        number = decimal_number(cells[column])
+        if number is None or number < 0:
+            complain(f"{column} is {cells[column][:20]!r}. Write a plain number, such as 1.5.")
+        cells[column] = f"{number or 0:g}"
+
+
 def port_name(text: str) -> str:
     """Port names are text, but a spreadsheet may have turned 5 into 5.0."""
     return text[:-2] if re.fullmatch(r"[0-9]+[.,]0", text) else text
@@ -217,7 +237,7 @@ def _loose(name: str) -> str:
     return name.casefold().lstrip("0")
 
 
-def _name_flaw(name: str) -> str:
+def name_flaw(name: str) -> str:
     if not name:
         return "is blank. Fill it in."
     if len(name) > MAX_NAME or not name.isprintable():

@@ -42,7 +42,7 @@ class Api:
                     return reply.json()
                 trouble = f"answered HTTP {reply.status} for {httpx.URL(url).path}"
                 if reply.status < 500 and reply.status not in (408, 429):
-                    raise Denied(f"{self._name} {trouble}. Check provider.creds and provider.params.", reply.status)
+                    raise Denied(f"{self._name} {trouble}. Check the credentials and the address.", reply.status)
                 if (asked := reply.headers.get("Retry-After", "")).isdecimal():
                     pause = min(float(asked), MAX_RETRY_AFTER_S)
             except NoAnswer as error:
