@@ -157,6 +157,15 @@ class DetectionSection(Section):
         return Rules(**self.model_dump(exclude={"interval", "subnet_interval", "notifications"}))
 
 
+class ProbeSection(Section):
+    tool: Literal["perftest", "nccl", "iperf3", "emulator"] | None = None
+    launcher: Literal["ssh", "srun"] | Annotated[tuple[str, ...], Field(min_length=1)] = "ssh"
+    seconds: Annotated[int, Field(ge=1, le=600)] = 2
+    port: Annotated[int, Field(ge=1024, le=60000)] = 18515
+    latency: bool = False
+    addresses: dict[str, str] = Field(default_factory=dict)
+
+
 class Config(Section):
     fabric: Path | None = None
     state: str = Field(default="ofm.db", repr=False)
@@ -169,6 +178,7 @@ class Config(Section):
     publish: tuple[PublishEntry, ...] = ()
     naming: Literal["device", "role"] = "device"
     detection: DetectionSection = DetectionSection()
+    probe: ProbeSection = ProbeSection()
     dark_dbm: float = -35
     drain_timeout: Seconds = 3600
     light_timeout: Seconds = 2

@@ -48,6 +48,7 @@ def write_config(lab: Lab, fabric_path: Path, **overrides: Any) -> Path:
         "http": {"host": "127.0.0.1", "port": free_port()},
         **lab.settings(),
         "detection": {"mode": "auto", "notifications": True},
+        "probe": {"tool": "emulator"},
         "publish": [{"engine": "slurm", "params": {"plugin": "topology/tree", "topologyConfigPath": "topology.conf"}}],
         **overrides,
     }

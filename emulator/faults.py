@@ -8,7 +8,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from emulator.light import EmulatedPlant
+from emulator.traffic import Traffic
 from ofm.errors import BadInput
+from ofm.tomography.schedule import Flow
+
+MAX_BODY = 1 << 20
 
 _OF_SWITCH: dict[str, tuple[str, object]] = {
     "refuse": ("refusing", True),
@@ -46,11 +50,12 @@ def inject(emulated: EmulatedPlant, fault: str, target: str, amount: float | Non
 
 
 class ControlServer(ThreadingHTTPServer):
-    """`POST /faults` with `{"fault", "target", "amount"}`, and `GET /links`. Loopback only."""
+    """`POST /faults` with `{"fault", "target", "amount"}`, `POST /flows` and `GET /links`. Loopback only."""
 
     def __init__(self, emulated: EmulatedPlant) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.emulated = emulated
+        self.traffic = Traffic(emulated)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=(0.05,), name="control", daemon=True).start()
 
@@ -66,16 +71,17 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self) -> None:
-        emulated = self.server.emulated
-        self._reply(200, {"links": sorted(emulated.links_up()), "throttled": emulated.throttled})
+        self._reply(200, {"links": sorted(self.server.emulated.links_up())})
 
     def do_POST(self) -> None:
         try:
-            order = json.loads(self.rfile.read(max(0, min(int(self.headers.get("Content-Length", 0)), 4096))))
+            order = json.loads(self.rfile.read(max(0, min(int(self.headers.get("Content-Length", 0)), MAX_BODY))))
+            if self.path == "/flows":
+                return self._reply(200, self.server.traffic.measure([Flow(*flow) for flow in order]))
             inject(self.server.emulated, order["fault"], order["target"], order.get("amount"))
         except BadInput as error:
             return self._reply(400, {"error": str(error)})
-        except (ValueError, LookupError, TypeError, RecursionError):
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return self._reply(400, {"error": 'Send JSON such as {"fault": "kill", "target": "leaf3"}.'})
         return self._reply(200, {**order, "capacity": self.server.emulated.capacity()})
 

@@ -86,6 +86,23 @@ def read_table(path: Path, columns: Columns, sheet: str | None = None) -> Table:
     return table_from(sheets[title], f"{path.name}, sheet {title}", columns)
 
 
+def read_columns(path: Path, columns: Columns) -> tuple[Sequence[int], dict[str, list[str]]]:
+    """Row numbers, and cells by column. A large tidy file is split whole, with no object for each row."""
+    data = read_bytes(path)
+    first, _, body = data.rstrip(b"\r\n").replace(b"\r\n", b"\n").partition(b"\n")
+    if data.isascii() and len(body) > 100_000 and not any(mark in body for mark in b" \t\r\0\"'=#"):
+        header, count = [*map(columns.name_of, first.decode().split(","))], body.count(b"\n") + 1
+        # Each line's end becomes a cell of its own, which shows whether every row has the same width.
+        cells, width = body.decode().replace("\n", ",\n,").split(","), len(header) + 1
+        regular = len(cells) == count * width - 1 and cells[width - 1 :: width].count("\n") == count - 1
+        if regular and len(set(header)) == len(header) and set(columns.required) <= set(header) and count <= MAX_ROWS:
+            return range(2, count + 2), {name: cells[index::width] for index, name in enumerate(header)}
+    table = read_table(path, columns)
+    return [row for row, _ in table.rows], {
+        name: [row[n] for _, row in table.rows] for n, name in enumerate(table.header)
+    }
+
+
 def parse_table(text: str, name: str, columns: Columns) -> Table:
     head = text[:65536]
 

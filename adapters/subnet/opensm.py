@@ -23,6 +23,7 @@ from ofm.infiniband import Directory
 from ofm.intent import Intent
 from ofm.plant import Link, Plant, Port
 from ofm.protocols import LinksDown, SubnetChange
+from ofm.routing import NextPort
 
 PARALLEL_QUERIES = 4
 REDISCOVER_AFTER_S = 0.25
@@ -57,6 +58,21 @@ class OpenSm:
             if near and far and plant.devices[near.device].is_switch:
                 found.add(Link.between(near, far))
         return found
+
+    def routes(self, plant: Plant, intent: Intent) -> NextPort:
+        """The forwarding tables as they are now."""
+        directory, lids = self._directory_of(plant, intent), {}
+        for entry in self._discover(directory):
+            near = _port_of(directory, entry.near)
+            if near and entry.far and (far := intent.far_end(near)):
+                lids[far] = entry.far_lid
+        tables = {switch: self._diagnostics.forwarding(route) for switch, route in self._routes.items()}
+
+        def next_port(switch: str, destination: Port) -> str | None:
+            number = tables.get(switch, {}).get(lids.get(destination, 0))
+            return directory.port(switch, number).name if number else None
+
+        return next_port
 
     def converge(self, change: SubnetChange) -> str | None:
         self.sweep()

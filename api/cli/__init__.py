@@ -6,7 +6,7 @@ import json
 import sys
 import warnings
 
-from api.cli import analysis, changes, controller, designing, emulated, publishing, reconfigure, tables, upkeep  # noqa: F401 - each registers its commands
+from api.cli import analysis, changes, controller, designing, emulated, probe, publishing, reconfigure, tables, upkeep  # noqa: F401 - each registers its commands
 from api.cli.app import app, printable
 from ofm.errors import BadInput, OfmError
 

@@ -15,7 +15,7 @@ import typer
 from api.cli.app import DEFAULT_CONFIG, ConfigPath, Json, app, show
 from api.cli.client import Client
 from api.cli.describe import operation_lines
-from ofm.errors import NotFound
+from ofm.errors import NotFound, OfmError
 
 PLAN_FORMAT = 1
 Body = dict[str, Any]
@@ -31,6 +31,7 @@ class Sending:
     dry_run: DryRun = False
     save: Annotated[Path | None, typer.Option(help="Save the plan for `ofm apply FILE`. Implies --dry-run.")] = None
     idempotency_key: Annotated[str | None, typer.Option(help="Repeating a key returns the first answer.")] = None
+    probe: Annotated[bool, typer.Option("--probe", help="Then measure the paths that it changed.")] = False
     as_json: Json = False
 
     def send(self, body: Body) -> Body:
@@ -40,6 +41,8 @@ class Sending:
         else:
             path, sent = "/v1/operations", body
         operation: Body = Client(self.config).call("POST", path, {**sent, "dry_run": dry_run}, self.idempotency_key)
+        if self.probe and operation["state"] == "done" and operation["links"]["added"]:
+            self._add_probe(operation)
         if self.save and operation["state"] == "planned":
             from adapters.files.text import write_output
 
@@ -49,7 +52,21 @@ class Sending:
 
     def run(self, body: Body) -> None:
         operation = self.send(body)
-        show(operation, self.as_json, operation_lines(operation), operation["state"] in ("done", "planned"))
+        slow = operation["report"].get("probe", {}).get("verdict") == "slow"
+        show(
+            operation, self.as_json, operation_lines(operation), operation["state"] in ("done", "planned") and not slow
+        )
+
+    def _add_probe(self, operation: Body) -> None:
+        from api.probing import probe_operation
+
+        try:
+            operation["report"]["probe"] = result = probe_operation(self.config, operation)
+            operation["notes"].append(
+                "Probe: " + ", ".join(f"{k.replace('_', ' ')} {v}" for k, v in result.items()) + "."
+            )
+        except OfmError as error:  # The operation has happened, and must still be shown.
+            operation["notes"].append(f"The probe could not run: {error}")
 
 
 def change(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,0 +1,1 @@
+"""Finding slow paths from measurements between hosts."""

@@ -1,0 +1,169 @@
+"""From measurements to a report that keeps apart what was seen, what that supports, and what it cannot prove."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ofm.routing import NextPort, Routing
+from ofm.tomography.groups import MIN_SEPARATION, find_groups, separation
+from ofm.tomography.localize import localize
+from ofm.tomography.matrix import Array, Matrix, Measurements, matrices, median
+from ofm.tomography.suspects import MIN_PEERS, MIN_SHORTFALL, Suspect, find_suspects
+
+_FINDINGS = {
+    "sender": "{name} sends {gap} below its peers",
+    "receiver": "{name} receives {gap} below its peers",
+    "pair": "{name} runs {gap} below comparable pairs",
+    "link": "Paths over the link {name} run {gap} slow",
+    "switch": "Paths through {name} run {gap} slow",
+}
+
+
+@dataclass(frozen=True)
+class Analysis:
+    report: dict[str, Any]
+    matrix: Matrix | None
+    """The one that the groups come from."""
+    labels: Array
+
+
+def analyze(data: Measurements, routing: Routing | None = None, routes: NextPort | None = None) -> Analysis:
+    every = list(matrices(data))
+    usable = [m for m in every if np.median((m.samples > 0).sum(axis=1)) >= MIN_PEERS]
+    # The fastest matrix is bound by bandwidth, not latency, so it shows the network best.
+    main = max(usable, key=lambda m: median(m.gbps), default=None)
+    labels = find_groups(main.gbps) if main else np.zeros(len(data.hosts), int)
+    found: list[Suspect] = []
+    for matrix in usable:
+        found += localize(matrix, data.hosts, routing, routes) if routing else []
+        found += find_suspects(matrix, data.hosts, labels if matrix is main else find_groups(matrix.gbps))
+    groups = (
+        [[data.hosts[h] for h in np.flatnonzero(labels == group)] for group in range(labels.max(initial=0) + 1)]
+        if main
+        else []
+    )
+    stability = dict(_stability(data, labels)) if len(groups) > 1 else {}
+    report = {
+        "verdict": "cannot tell" if main is None else "suspects found" if found else "nothing stands out",
+        "hosts": len(data.hosts),
+        "measurements": len(data.gbps),
+        "gbps": _summary(data.gbps),
+        "latency_us": _summary(data.latency_us[~np.isnan(data.latency_us)]),
+        "suspects": [{"kind": kind, "name": name} for kind, name in dict.fromkeys(s[:2] for s in found)],
+        "evidence": [suspect._asdict() for suspect in found],
+        "groups": sorted(groups),
+        "group_stability": stability,
+        "data_problems": [*data.problems, *_gaps(data, every)],
+    }
+    report["observed"] = list(_observed(report, every, main, labels, data.hosts))
+    return Analysis(report | _reading(found, main is not None, stability, routing is not None), main, labels)
+
+
+def _summary(values: Array) -> dict[str, float] | None:
+    if not len(values):
+        return None
+    quantiles = dict(zip(("p10", "p50", "p90", "p99"), np.percentile(values, [10, 50, 90, 99]).tolist(), strict=True))
+    return {**quantiles, "variation": float(values.std() / (values.mean() or 1))}
+
+
+def _gaps(data: Measurements, every: list[Matrix]) -> Iterator[str]:
+    possible = len(data.hosts) * (len(data.hosts) - 1) * len(every)
+    if missing := possible - sum(int((m.samples > 0).sum()) for m in every):
+        yield f"{missing:,} of {possible:,} directed pairs are missing. They are left out, not counted as zero."
+    if repeated := sum(int(((m.samples > 1) & ~m.retested).sum()) for m in every):
+        yield f"{repeated:,} pairs have repeated rows. Their median is used."
+
+
+def _stability(data: Measurements, labels: Array) -> Iterator[tuple[str, str]]:
+    """Whether the same groups still stand apart in each part of the data."""
+    step = len(data.gbps) // 200_000 | 1
+    rates, same = np.log(data.gbps[::step]), (labels[data.src] == labels[data.dst])[::step]
+    stratum = (data.rail * len(data.sizes) + data.size)[::step]
+    for key in np.unique(stratum):
+        rates[stratum == key] -= median(rates[stratum == key])
+    parts = {
+        "time": data.time > median(data.time),
+        "size": data.size,
+        "rail": data.rail,
+        "direction": data.src < data.dst,
+    }
+    for factor, values in parts.items():
+        values = values[::step]
+        gaps = [separation(rates[values == value], same[values == value]) for value in np.unique(values)]
+        known = [gap for gap in gaps if not np.isnan(gap)]
+        yield factor, "not tested" if len(known) < 2 else "stable" if min(known) > MIN_SEPARATION / 2 else "unstable"
+    again = data.retest[::step] & ~same
+    gap = median(rates[same]) - median(rates[again])
+    yield "retest", "not tested" if np.isnan(gap) else "stable" if gap > MIN_SEPARATION / 2 else "unstable"
+
+
+def _observed(
+    report: dict[str, Any], every: list[Matrix], main: Matrix | None, labels: Array, hosts: list[str]
+) -> Iterator[str]:
+    yield f"{report['measurements']:,} measurements among {report['hosts']:,} hosts."
+    if rates := report["gbps"]:
+        yield (
+            ", ".join(f"{p} {rates[p]:.4g}" for p in ("p10", "p50", "p90", "p99"))
+            + f" Gb/s; variation {rates['variation']:.1%}."
+        )
+    if recovered := sum(int((m.first < (1 - MIN_SHORTFALL) * m.gbps).sum()) for m in every):
+        yield f"{recovered:,} slow measurements recovered when retested alone, and are not blamed."
+    if main is not None and labels.any():
+        same = labels[:, None] == labels
+        across = median(main.gbps[~same])
+        yield (
+            f"{labels.max() + 1} groups run at {median(main.gbps[same]):.4g} Gb/s inside, and "
+            f"{across:.4g} Gb/s between them."
+        )
+        for group in np.unique(labels)[:64]:
+            own = labels == group
+            rate = min(median(main.gbps[own][:, ~own].ravel()), median(main.gbps[~own][:, own].ravel()))
+            if rate < (1 - MIN_SHORTFALL) * across:
+                yield f"The group of {hosts[int(own.argmax())]} exchanges only {rate:.4g} Gb/s with the others."
+
+
+def _reading(found: list[Suspect], enough: bool, stability: dict[str, str], cabled: bool) -> dict[str, list[str]]:
+    if not enough:
+        need = f"Measure each of at least {MIN_PEERS + 1} hosts against at least {MIN_PEERS} others."
+        return {
+            "supports": [],
+            "cannot_prove": ["Anything: there is too little data, so one cannot tell."],
+            "would_settle": [need],
+        }
+    supports = [_finding(suspect) for suspect in found[:100]] or ["No host or pair is slower than noise can explain."]
+    cannot = ["That the network is sound under load: each flow ran briefly, and on one of its possible paths."]
+    settle = ["Error and congestion counters of the ports on the slow paths."] if found else []
+    if stability:
+        shaky = [factor for factor, verdict in stability.items() if verdict == "unstable"]
+        supports.append(
+            "Placing a job within one group." if not shaky else f"The groups do not hold over {', '.join(shaky)}."
+        )
+    if not cabled:
+        cannot.append(
+            "What a group is, or which cable or device is at fault: different networks can give the same matrix."
+        )
+        settle.append("The cabling of each host port, from LLDP, ibnetdiscover or the provider. Then pass --fabric.")
+    if any(not suspect.retested for suspect in found):
+        cannot.append("That a suspect which was not retested is slow for good, and was not just unlucky.")
+        settle.append("A retest of each suspect alone, in both directions.")
+    if any(suspect.kind in ("link", "switch") for suspect in found):
+        settle.append("`ofm probe confirm`, which moves the suspect to a spare and measures again.")
+    return {"supports": supports, "cannot_prove": cannot, "would_settle": settle}
+
+
+def _finding(suspect: Suspect) -> str:
+    details = [
+        f"rail {suspect.rail}" if suspect.rail else "",
+        f"size {suspect.size}" if suspect.size else "",
+        "one way" if suspect.one_way else "",
+        "retested" if suspect.retested else "not retested",
+        f"cannot be told from {len(suspect.cannot_tell_from)} others" if suspect.cannot_tell_from else "",
+    ]
+    return (
+        _FINDINGS[suspect.kind].format(name=suspect.name, gap=f"{suspect.shortfall:.0%}")
+        + f" ({'; '.join(filter(None, details))})."
+    )
