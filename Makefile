@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.services/bin:/usr/sbin
 
-.PHONY: demo test lint bench soak
+.PHONY: demo test lint bench soak deb rpm
 
 demo: $(VENV)/.runtime
 	$(BIN)/ofm demo
@@ -25,6 +25,9 @@ bench: $(VENV)/.dev
 SCHEDULES ?= 100000
 soak: $(VENV)/.dev
 	$(BIN)/python -m tests.simulation $(if $(SEED),--seed $(SEED),--schedules $(SCHEDULES))
+
+deb rpm: $(BIN)/python
+	PYTHON=$(BIN)/python deploy/packages/build $@ dist
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -11,6 +11,7 @@ from adapters.engines.cordon import Cordon
 from adapters.engines.fanout import Engines
 from adapters.engines.k8s import LabelEngine
 from adapters.engines.slurm import SlurmEngine
+from adapters.notify import Notifier
 from adapters.optical.polatis import Login
 from adapters.parameters import Workspace
 from adapters.plugins import make_engine
@@ -104,6 +105,18 @@ def open_engines(config: Config, base: Path) -> Engines:
         [PublishEntry(engine=config.engine, params=config.engine_params)] if default else config.publish
     )
     return Engines([(e.engine, make_engine(e.engine, e.params, Workspace(base), f"publish[{i}]")) for i, e in entries])
+
+
+def open_notifiers(config: Config, base: Path) -> list[Notifier]:
+    notifiers = []
+    for name, entry in ((f"notify[{index}]", entry) for index, entry in enumerate(config.notify)):
+        url, token = (entry.secret(key, base, name) for key in ("url", "token"))
+        if not url.startswith(("http://", "https://")):
+            raise BadInput(f"{name}: give url, or url_env, an http:// or https:// address.")
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        client = httpx.Client(headers=headers, verify=tls_context(_under(base, entry.ca_file)), timeout=10)
+        notifiers.append(Notifier(name, client, url, entry.events))
+    return notifiers
 
 
 def schedulers_of(engines: Engines, config: Config) -> list[Scheduler]:

@@ -166,6 +166,15 @@ class ProbeSection(Section):
     addresses: dict[str, str] = Field(default_factory=dict)
 
 
+class NotifyEntry(Section):
+    url: SecretStr | None = None
+    url_env: str | None = None
+    token: SecretStr | None = None
+    token_env: str | None = None
+    ca_file: Path | None = None
+    events: tuple[str, ...] = ("operation", "alert", "cleared", "mode", "leader")
+
+
 class Config(Section):
     fabric: Path | None = None
     state: str = Field(default="ofm.db", repr=False)
@@ -178,6 +187,7 @@ class Config(Section):
     publish: tuple[PublishEntry, ...] = ()
     naming: Literal["device", "role"] = "device"
     detection: DetectionSection = DetectionSection()
+    notify: tuple[NotifyEntry, ...] = ()
     probe: ProbeSection = ProbeSection()
     dark_dbm: float = -35
     drain_timeout: Seconds = 3600

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from adapters.engines.output_file import line_changes
 from api.address import TOKEN_FILE
 from api.emulation import start_subnet, write_config
 from api.service import Service
+from emulator.faults import inject
 from emulator.lab import Lab
 from emulator.switch import Behavior
 from ofm.errors import BadInput
@@ -54,6 +56,7 @@ def running_demo(
     ):
         used = start_subnet(lab, subnet, avoid)
         with Service(write_config(lab, Path(folder), **{"detection": {"mode": "off"}, **settings}), fabric) as service:
+            service.inject_fault = partial(inject, lab.plant)
             yield Demo(lab, service, used)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -13,7 +14,7 @@ from adapters.stores.journal import SqlJournal
 from adapters.stores.leadership import FileLock, Leadership, Lease
 from api.access import Access
 from api.address import TOKEN_FILE
-from api.assembly import open_database, open_engines, open_switches
+from api.assembly import open_database, open_engines, open_notifiers, open_switches
 from api.config import Config, load_config
 from api.loop import Loop, logged, new_scheduler
 from api.metrics import Metrics
@@ -45,8 +46,11 @@ class Service:
         self.jobs = new_scheduler()
         delay, longest = self.config.aggregation_delay, self.config.aggregation_max_delay
         self.requests = RequestQueue(new_scheduler(), delay, 4 * delay if longest is None else longest)
+        self.inject_fault: Callable[[str, str], None] | None = None
+        """Set by the demo."""
+        self._notifiers = open_notifiers(self.config, self.base)
         self.metrics = Metrics(self)
-        self.events.listeners += [self.metrics.count, self._republish]
+        self.events.listeners += [self.metrics.count, self._republish, *(notifier.tell for notifier in self._notifiers)]
 
     @property
     def loop(self) -> Loop:
@@ -87,6 +91,8 @@ class Service:
         with self._changing:
             self._stop_leading()
             self.requests.stop()
+            for notifier in self._notifiers:
+                notifier.close()
             if self.jobs.running:
                 self.jobs.shutdown(wait=False)
             with suppress(StoreError):

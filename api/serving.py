@@ -9,8 +9,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fastapi import FastAPI
-
     from api.service import Service
 
 
@@ -22,14 +20,12 @@ def stop_signal() -> threading.Event:
     return stopped
 
 
-def serve_until_stopped(
-    service: Service, announce: Callable[[str], None], extend: Callable[[FastAPI], None] = lambda app: None
-) -> None:
+def serve_until_stopped(service: Service, announce: Callable[[str], None]) -> None:
     from api.address import local_url
     from api.http.server import http_server, listen
 
     http = service.config.http
-    server = http_server(service, extend)
+    server = http_server(service)
     with listen(http) as listener:
         stopped = stop_signal()
         announce(local_url(http.host, http.port, service.config.tls is not None))

@@ -17,6 +17,8 @@ def status_of(loop: Loop) -> dict[str, Any]:
     owed = loop.controller.journal.unfinished()
     return {
         **summary(state, state.view_version),
+        "view": f"{state.fingerprint}:{state.view_version}:{hash(watcher.down)}",
+        "down": sorted(watcher.down),
         "unreachable": dict(state.unreachable),
         "mode": watcher.rules.mode,
         "paused": watcher.paused,
@@ -40,6 +42,7 @@ def summary(state: FabricState, version: int) -> dict[str, Any]:
         tenants.setdefault(intent.tenants[role], []).append(role)
     return {
         "counts": state.fabric.counts(),
+        "ocs": plant.ocs_units,
         "revision": state.revision,
         "capacity": capacity(intent, state.unconnected()),
         "bindings": dict(sorted(intent.bindings.items())),

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from adapters.files.fabric_reader import LINKS, port_name
-from adapters.files.tables import Columns, Problems, decimal_number, read_table
+from adapters.files.tables import Columns, Problems, Table, decimal_number, read_table
 from ofm.errors import BadInput
 
 WANTED_LINKS = Columns(("a_device", "b_device"), ("a_port", "b_port"))
@@ -15,7 +15,11 @@ DEMAND = Columns(("src", "dst", "gbps"), aliases={**FLOW_ALIASES, "demand": "gbp
 
 
 def read_wanted_links(path: Path) -> list[dict[str, Any]]:
-    table, problems, rows = read_table(path, WANTED_LINKS, "links"), Problems(), []
+    return link_rows_wanted(read_table(path, WANTED_LINKS, "links"))
+
+
+def link_rows_wanted(table: Table) -> list[dict[str, Any]]:
+    problems, rows = Problems(), []
     for row, (a_device, a_port, b_device, b_port) in table.select(*LINKS.required):
         if not a_device or not b_device:
             problems.add(table.name, row, "a device name is blank. Only ports may be left blank.")
@@ -25,7 +29,11 @@ def read_wanted_links(path: Path) -> list[dict[str, Any]]:
 
 
 def read_demand(path: Path) -> list[dict[str, Any]]:
-    table, problems, rows = read_table(path, DEMAND), Problems(), []
+    return demand_rows(read_table(path, DEMAND))
+
+
+def demand_rows(table: Table) -> list[dict[str, Any]]:
+    problems, rows = Problems(), []
     for row, (source, target, text) in table.select(*DEMAND.required):
         gbps = decimal_number(text)
         if gbps is None or gbps < 0 or not source or not target:

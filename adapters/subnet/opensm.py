@@ -98,19 +98,28 @@ class OpenSm:
                         skipped += beyond
                 time.sleep(min(0.5, (now - start) / 10))
 
+    def require_running(self) -> None:
+        self._diagnostics.run("sminfo")
+        self._signal(0)
+
     def sweep(self) -> None:
         """With neither a pid file nor a command, OpenSM still sweeps on the traps that the switches send."""
+        if not self._sweep_command:
+            return self._signal(signal.SIGHUP)
         try:
-            if self._sweep_command:
-                run(self._sweep_command, 30)
-            elif self._pid_file:
+            run(self._sweep_command, 30)
+        except UpstreamError as error:
+            raise SubnetError(str(error)) from None
+        return None
+
+    def _signal(self, number: int) -> None:
+        try:
+            if self._pid_file:
                 pid = int(self._pid_file.read_text())
                 # A stale pid file must not send SIGHUP to a stranger.
                 if pid <= 1 or "opensm" not in Path(f"/proc/{pid}/comm").read_text():
                     raise ProcessLookupError
-                os.kill(pid, signal.SIGHUP)
-        except UpstreamError as error:
-            raise SubnetError(str(error)) from None
+                os.kill(pid, number)
         except (OSError, ValueError):
             raise SubnetError(f"OpenSM cannot be signaled through {self._pid_file}. Is it running?") from None
 

@@ -104,3 +104,17 @@ def backup(
         as_json,
         [f"Copied {count} operations {'from' if load else 'to'} {file}."],
     )
+
+
+@app.command(rich_help_panel=PANEL)
+def doctor(config: ConfigPath = DEFAULT_CONFIG, as_json: Json = False) -> None:
+    """Check the configuration, switches, subnet manager and publish targets. It changes nothing."""
+    from api.doctor import examine
+
+    checks = list(examine(config))
+    marks = {"ok": "ok     ", "warning": "! warn ", "failed": "! FAIL "}
+    lines = (
+        f"{marks[c.result]} {c.name}: {c.detail}" + (f"\n        To mend: {c.mend}" if c.mend else "") for c in checks
+    )
+    sound = all(check.result != "failed" for check in checks)
+    show({"ok": sound, "checks": [check._asdict() for check in checks]}, as_json, lines, sound)

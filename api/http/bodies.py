@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from adapters.parameters import Strict
+from ofm.hostlist import expand
 
 Name = Annotated[str, Field(min_length=1, max_length=260)]
 
@@ -108,7 +109,11 @@ class Steer(Staged):
 class Isolate(Disruptive):
     kind: Literal["isolate"]
     tenant: Annotated[str, Field(pattern=r"^[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?$")]
-    hosts: Annotated[list[Name], Field(min_length=1)]
+    hosts: Annotated[
+        list[Name],
+        BeforeValidator(lambda given: expand(given) if isinstance(given, str) else given),
+        Field(min_length=1),
+    ]
 
 
 class Quarantine(Change):

@@ -81,8 +81,8 @@ def control_routes(service: Service) -> APIRouter:
         return {"counts": service.reload().counts()}
 
     @router.get("/whoami")
-    async def whoami(http: Request) -> dict[str, str]:
-        return dict(http.state.caller._asdict())
+    async def whoami(http: Request) -> dict[str, object]:
+        return {**http.state.caller._asdict(), "demo": service.inject_fault is not None}
 
     @router.get("/tokens")
     async def tokens() -> list[dict[str, str]]:

@@ -74,13 +74,16 @@ def fabric_routes(service: Service, stopping: Callable[[], bool]) -> APIRouter:
     @router.get("/v1/events")
     async def events(
         after: Annotated[int, Query(ge=0)] = 0,
+        live: bool = False,
         accept: Annotated[str, Header(include_in_schema=False)] = "",
         last_event_id: Annotated[int, Header(include_in_schema=False)] = 0,
     ) -> Response:
-        """Recent events as a JSON list, or with `Accept: text/event-stream` as they happen."""
+        """Recent events as a JSON list, or with `Accept: text/event-stream` as they happen. `live` skips the past."""
         if "text/event-stream" not in accept:
             return JSONResponse(service.events.after(after))
-        return StreamingResponse(stream(max(after, last_event_id)), media_type="text/event-stream")
+        return StreamingResponse(
+            stream(service.events.last_id if live else max(after, last_event_id)), media_type="text/event-stream"
+        )
 
     async def stream(seen: int) -> AsyncIterator[str]:
         beat = 0.0

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Header, Query
@@ -48,10 +49,12 @@ def operation_routes(service: Service) -> APIRouter:
     def list_operations(
         limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
         before: Annotated[str | None, Query(pattern=r"^[a-z0-9-]{1,64}$")] = None,
+        brief: bool = False,
     ) -> JSONResponse:
-        """The newest operations, oldest first."""
+        """The newest operations, oldest first. `brief` leaves out their stages and links."""
         service.require_fabric()
-        return JSONResponse([operation.to_json() for operation in service.journal.history(limit, before)])
+        found = service.journal.history(limit, before)
+        return JSONResponse([(replace(op, stages=(), removed=(), added=()) if brief else op).to_json() for op in found])
 
     @router.get("/operations/{operation_id}")
     def get_operation(operation_id: str) -> JSONResponse:

@@ -14,6 +14,7 @@ from fastapi.responses import JSONResponse
 
 from adapters.parameters import explain
 from api.config import HttpSection
+from api.http.console import console_routes
 from api.http.control import control_routes
 from api.http.fabric import fabric_routes
 from api.http.guard import Guard
@@ -34,6 +35,7 @@ def build_app(service: Service, stopping: Callable[[], bool] = lambda: False) ->
         fabric_routes(service, stopping),
         control_routes(service),
         topograph_routes(service),
+        console_routes(service),
     ):
         app.include_router(router)
     app.add_middleware(Guard, service=service)
@@ -61,14 +63,13 @@ def listen(http: HttpSection) -> socket.socket:
     return listener
 
 
-def http_server(service: Service, extend: Callable[[FastAPI], None] = lambda app: None) -> uvicorn.Server:
+def http_server(service: Service) -> uvicorn.Server:
     options: dict[str, Any] = {}
     if tls := service.config.tls:
         options = {"ssl_certfile": service.base / tls.cert, "ssl_keyfile": service.base / tls.key}
         if tls.client_ca:
             options |= {"ssl_ca_certs": str(service.base / tls.client_ca), "ssl_cert_reqs": ssl.CERT_REQUIRED}
     app = build_app(service, lambda: server.should_exit)
-    extend(app)
     config = uvicorn.Config(
         app,
         log_config=None,

@@ -51,7 +51,8 @@ def find_suspects(matrix: Matrix, hosts: Sequence[str], labels: Array) -> list[S
         shortfalls = _host_shortfalls(rates, same, noise * beyond_noise(len(hosts), measured))
         blamed.append(shortfalls > 0)
         found += [
-            Suspect(kind, hosts[h], float(shortfalls[h]), bool(retested[h].any())) for h in np.flatnonzero(shortfalls).tolist()
+            Suspect(kind, hosts[h], float(shortfalls[h]), bool(retested[h].any()))
+            for h in np.flatnonzero(shortfalls).tolist()
         ]
     missing = 1 - by_block
     missing[blamed[0], :] = missing[:, blamed[1]] = np.nan

@@ -41,6 +41,8 @@ class Watcher:
         self._tried: dict[str, float] = {}
         self.reported: set[str] = set()
         """Targets that Alertmanager says are down."""
+        self.down: frozenset[str] = frozenset()
+        """What looks dead now, and is not yet marked as failed."""
         self.power: dict[str, dict[int, float]] = {}
         self.tables: dict[str, dict[int, int]] = {}
         self.alerts: dict[str, str] = {}
@@ -135,6 +137,9 @@ class Watcher:
         devices = found.devices | {name for name in vanished if intent.role_of(name) and name not in intent.failed}
         targets = devices | reported | {str(port) for port in found.ports if port.device not in devices}
         verdict = self._restraint.weigh(targets, intent, self._runtime.monotonic())
+        if news := targets - self.down:
+            self._controller.events.emit("suspect", f"{some(sorted(news))} looks dead.", targets=sorted(news))
+        self.down = frozenset(targets)
         self.next_due = verdict.next_due
         self._controller.dark_spares = frozenset(found.spares)
         alerts |= verdict.alerts

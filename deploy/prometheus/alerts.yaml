@@ -1,0 +1,80 @@
+groups:
+- name: ofm
+  rules:
+  - alert: OfmNoLeader
+    expr: absent(ofm_leader == 1)
+    for: 1m
+    labels:
+      severity: critical
+    annotations:
+      summary: No controller holds the fabric, so no fault will be mended.
+  - alert: OfmNeedsAttention
+    expr: ofm_operations_needing_attention > 0
+    for: 1m
+    labels:
+      severity: critical
+    annotations:
+      summary: An operation could be neither finished nor undone.
+  - alert: OfmMassFailure
+    expr: ofm_alerts{kind="mass-failure"} > 0
+    for: 0m
+    labels:
+      severity: critical
+    annotations:
+      summary: Many switches went down together. Automatic action has stopped.
+  - alert: OfmCapacityLost
+    expr: ofm_capacity_ratio < 1
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: Links are down, and no spare has restored them.
+  - alert: OfmDeviceDown
+    expr: ofm_alerts{kind=~"down|cap"} > 0
+    for: 1m
+    labels:
+      severity: warning
+    annotations:
+      summary: A dead part waits for an operator.
+  - alert: OfmOcsUnreachable
+    expr: ofm_ocs_up == 0
+    for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ $labels.ocs }} does not answer.'
+  - alert: OfmNoFreeSpare
+    expr: ofm_free_spares == 0
+    for: 15m
+    labels:
+      severity: warning
+    annotations:
+      summary: No spare {{ $labels.kind }} is left.
+  - alert: OfmSpareDark
+    expr: ofm_alerts{kind="dark-spare"} > 0
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: A spare sends no light.
+  - alert: OfmDrift
+    expr: ofm_drift_cross_connects > 0
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: The switches differ from the intent.
+  - alert: OfmStepPending
+    expr: ofm_pending_steps > 0
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: The {{ $labels.step }} step keeps failing.
+  - alert: OfmPaused
+    expr: ofm_paused == 1
+    for: 12h
+    labels:
+      severity: info
+    annotations:
+      summary: Automatic action has been paused for 12 hours.
