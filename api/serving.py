@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -31,5 +32,7 @@ def serve_until_stopped(service: Service, announce: Callable[[str], None]) -> No
         announce(local_url(http.host, http.port, service.config.tls is not None))
         # The plant lives as long as the process. Left to the collector, it would be walked in mid-failover.
         gc.freeze()
+        # A failover waits on sockets dozens of times, and after each must win the interpreter back from readers.
+        sys.setswitchinterval(0.0005)
         if not stopped.is_set():
             server.run([listener])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from functools import lru_cache
 from typing import Any
 
@@ -11,12 +12,14 @@ from ofm.hostlist import natural
 from ofm.seating import unprotected
 from ofm.state import FabricState
 
+_working = threading.Lock()
+
 
 def status_of(loop: Loop) -> dict[str, Any]:
     state, watcher = loop.state, loop.watcher
     owed = loop.controller.journal.unfinished()
     return {
-        **summary(state, state.view_version),
+        **summary(state),
         "view": f"{state.fingerprint}:{state.view_version}:{hash(watcher.down)}",
         "down": sorted(watcher.down),
         "unreachable": dict(state.unreachable),
@@ -33,9 +36,14 @@ def status_of(loop: Loop) -> dict[str, Any]:
     }
 
 
+def summary(state: FabricState) -> dict[str, Any]:
+    """The part that takes time on a large fabric. One reader works it out for each version; the others wait."""
+    with _working:
+        return _summary(state, state.view_version)
+
+
 @lru_cache(maxsize=2)
-def summary(state: FabricState, version: int) -> dict[str, Any]:
-    """The part that takes time on a large fabric, worked out once for each version."""
+def _summary(state: FabricState, version: int) -> dict[str, Any]:
     plant, intent = state.plant, state.intent
     tenants: dict[str, list[str]] = {}
     for role in sorted(intent.tenants, key=natural):

@@ -34,7 +34,7 @@ class Bench:
         self.device = role
         self.settle_s = settle_s
         self._role = role
-        self._token = config.with_name("ofm.token").read_text().strip()
+        self.token = config.with_name("ofm.token").read_text().strip()
         self._api = http.client.HTTPConnection("127.0.0.1", self.site.config.http.port)
         self._emulator = httpx.Client(base_url=json.loads(config.with_name("emulator.json").read_text())["control"])
         self._subnet = open_subnet(self.site.config.subnet, self.site.base)
@@ -47,7 +47,7 @@ class Bench:
         time.sleep(self.settle_s if settle else 0)
 
     def post(self, path: str, **body: object) -> dict[str, Any]:
-        self._api.request("POST", path, json.dumps(body), {"Authorization": f"Bearer {self._token}"})
+        self._api.request("POST", path, json.dumps(body), {"Authorization": f"Bearer {self.token}"})
         operation = json.loads(self._api.getresponse().read())
         assert operation.get("state") in ("done", "planned") and not operation["pending"], operation
         return operation

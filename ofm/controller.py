@@ -58,7 +58,7 @@ class Controller:
         """Catch up with the journal, then finish or undo what it left open."""
         if self._in_doubt or self.unsettled:
             with self._writer:
-                self._settle(list(self.unsettled))
+                self._settle(retry_stuck=True)
 
     def submit(self, request: Request) -> Operation:
         """Run a request to its end. If the spare it chose stays dark, try the next."""
@@ -116,7 +116,7 @@ class Controller:
 
     def _move(self, operation: Operation, request: Request, watch: Stopwatch) -> Operation:
         with self._writer:
-            self._settle([])
+            self._settle(retry_stuck=False)
             if (known := self._answered(request)) and known.id != operation.id:
                 return known
             if operation.state == "planned":
@@ -201,7 +201,7 @@ class Controller:
                 if stuck.id in self.unsettled:
                     raise Refused(f"Operation {stuck.id} needs attention, and holds some of the same ports.")
 
-    def _settle(self, retry: list[str]) -> None:
+    def _settle(self, retry_stuck: bool) -> None:
         if self._retired:
             raise NotLeader("The controller is reloading or stopping. Send the request again.")
         if self._in_doubt:
@@ -212,7 +212,7 @@ class Controller:
             open_ones = (op for op in self.journal.unfinished() if op.unsettled)
             self.unsettled = {op.id: op for op in open_ones if op.stages or op.id not in self.paperwork.in_hand}
         for operation in list(self.unsettled.values()):
-            if operation.state == "running" or operation.id in retry:
+            if operation.state == "running" or retry_stuck:
                 self._in_doubt = True
                 with self.state.moving():
                     self._track(self._resume(operation), announce=operation)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from ofm.errors import Refused, some
 from ofm.hostlist import natural
 from ofm.intent import Intent
-from ofm.optics import path_between
+from ofm.optics import every_path_closes, path_between
 from ofm.plant import Plant, Port
 
 Ports = Mapping[str, str]
@@ -52,6 +52,7 @@ def seat(
             raise DoesNotFit(f"{device} has {have[ocs]} ports on {ocs}, and {role} needs {count}.")
     peers = {**intent.links[role], **intent.detours.get(role, {})}
     current = intent.seats.get(role, {}) if intent.device_of(role) == device else {}
+    mind_budget = mind_budget and not every_path_closes(plant)
 
     def flaw(name: str, port: str) -> str:
         """A path that is in use, or that the tables ask for, is the operator's own affair."""

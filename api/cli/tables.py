@@ -18,7 +18,7 @@ PANEL = "Work on the tables"
 def check(fabric: FabricPath, as_json: Json = False) -> None:
     """Report every error in the tables, and each switch role that no spare can fill."""
     from adapters.files.fabric_reader import read_fabric
-    from ofm.optics import path_between
+    from ofm.optics import flaws_of
     from ofm.seating import unprotected
 
     loaded = read_fabric(fabric)
@@ -28,8 +28,7 @@ def check(fabric: FabricPath, as_json: Json = False) -> None:
     lines += [
         f"{len(bare)} roles are unprotected: {some(bare, 12)}." if bare else "Every switch role has a spare that fits."
     ]
-    optical = (link for link in loaded.links if link.a in loaded.plant.fibers)
-    flaws = [flaw for link in optical if (flaw := path_between(loaded.plant, *link).flaw)]
+    flaws = flaws_of(loaded.plant, loaded.links)
     lines += [f"! This link will not work: {flaw}." for flaw in flaws[:50]]
     document = {"counts": loaded.counts(), "unprotected": list(bare), "reasons": bare, "optical": flaws}
     show(document, as_json, lines, ok=not flaws)

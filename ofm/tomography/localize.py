@@ -15,6 +15,8 @@ from ofm.tomography.suspects import MIN_PEERS, MIN_SHORTFALL, Suspect
 
 EXPLAINS = 0.7
 """The share of the pairs through a part that must be slow, if the part is surely on their path."""
+_WITHIN_A_LEAF = 3
+"""Two host links and the leaf."""
 Part = tuple[str, tuple[Port, ...] | tuple[str, ...]]
 """`link` and the ports that traffic may leave by, or `switch` and the switches that it may cross."""
 
@@ -40,11 +42,18 @@ def localize(matrix: Matrix, hosts: Sequence[str], routing: Routing, routes: Nex
     for cell in slow:
         for part in parts[cell]:
             slow_users[part].add(cell)
+    # Routing by destination can slow all far pairs of one host. Its healthy near pairs clear its own link.
+    near = [cell for cell, path in parts.items() if len(path) == _WITHIN_A_LEAF]
+    near_users = Counter(part for cell in near for part in parts[cell])
+    near_slow = Counter(part for cell in near if cell in slow for part in parts[cell])
+    cleared = {part for part, count in near_users.items() if count >= 2 and not near_slow[part]}
     found: dict[tuple[str, str], Suspect] = {}
     # Parts that are surely on the paths come first. Of several equal links, a path takes only one.
     for sure in (True, False):
         likely = [
-            p for p, cells in slow_users.items() if len(cells) >= EXPLAINS * users[p] / (1 if sure else len(p[1]))
+            p
+            for p, cells in slow_users.items()
+            if len(cells) >= EXPLAINS * users[p] / (1 if sure else len(p[1])) and p not in cleared
         ]
         while (
             likely

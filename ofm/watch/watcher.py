@@ -223,6 +223,8 @@ class Watcher:
             return []
         self._tried[target] = now
         operation = self._controller.submit(request)
+        if target and operation.state == "done" and operation.stages:
+            del self._tried[target]  # Only what failed has to wait before it is tried again.
         return [f"{request.kind} {target or 'of the drift'}: {operation.state} ({operation.id})."]
 
     def _cap_reached(self, for_port: bool) -> bool:

@@ -146,3 +146,13 @@ def test_a_rebooting_host_is_not_replaced():
     rig.emulated.kill("host1")
     rig.watch()
     assert "rebooting" in rig.watcher.alerts["down/host1"] and not rig.journal.history(9)
+
+
+def test_a_repaired_leaf_that_dies_again_at_once_is_swapped_again():
+    rig = Rig(clos())
+    for dead, heir in (("leaf2", "spare-leaf1"), ("spare-leaf1", "leaf2"), ("leaf2", "spare-leaf1")):
+        rig.emulated.kill(dead)
+        rig.watch(4)
+        assert rig.intent.device_of("leaf2") == heir
+        rig.emulated.mend(dead)
+        rig.ask("repair", target=dead)

@@ -46,3 +46,8 @@ def journal_after_the_move(self, operation, edits=(), record=ShakyJournal.record
 def test_a_bug_put_in_on_purpose_is_caught(monkeypatch, owner, name, bug, caught_as):
     monkeypatch.setattr(owner, name, bug)
     assert any(caught_as in (failure_of(seed) or "") for seed in SEEDS)
+
+
+@pytest.mark.parametrize("seed", [10384, 12941, 16148])
+def test_an_operation_found_stuck_in_the_journal_is_retried_at_once(seed):
+    assert failure_of(seed) is None

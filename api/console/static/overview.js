@@ -1,6 +1,6 @@
 // The summary, the alerts, the timeline and the cross-connects.
 import { propose } from "./actions.js";
-import { call, may } from "./api.js";
+import { call, may, session } from "./api.js";
 import { button, byId, element, line, show, table } from "./dom.js";
 
 const SIGNS = { done: "✓", running: "…", refused: "⊘", rolled_back: "↩", needs_attention: "!" };
@@ -55,7 +55,7 @@ function entry({ id, kind, state, params, created, actor, reason, bindings, timi
     reason && line(reason),
     Object.entries(bindings).map(([role, device]) => line(`${role} is played by ${device}.`)),
     times.total > 0 && element("div", { className: "steps" }, STEPS.map(bar)),
-    times.total > 0 && line([...STEPS, "total"].map((step) => `${step} ${times[step].toFixed(1)} ms`).join(" · "), "soft"),
+    times.total > 0 && line([...STEPS, "total"].map((step) => `${step} ${times[step].toFixed(1)} ms`).join(" · ") + (session.demo ? " (emulated switches)" : ""), "soft"),
   );
 }
 
