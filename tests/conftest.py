@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import services
+from tests.support.samples import ABSENT
 from tests.support.site import Site
 
 settings.register_profile(
@@ -15,7 +16,8 @@ settings.load_profile("seeded")
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     report = yield
-    if report.skipped and os.environ.get("OFM_NO_SKIP"):
+    # The public samples are not ours to ship or install, so their absence is the one skip that stays allowed.
+    if report.skipped and os.environ.get("OFM_NO_SKIP") and ABSENT not in report.longrepr[-1]:
         report.outcome, report.longrepr = "failed", f"Skipping is forbidden here: {report.longrepr[-1]}"
     return report
 
