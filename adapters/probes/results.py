@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -63,13 +63,6 @@ def read_results(path: Path) -> list[Result]:
 def read_measurements(path: Path) -> Measurements:
     rows, cells = read_columns(path, COLUMNS)
     return measurements_from(path.name, rows, cells)
-
-
-def measurements_of(results: Iterable[Result]) -> Measurements:
-    rows = [[*map(str, result_row(result, 0))] for result in results]
-    return measurements_from(
-        "results", range(len(rows)), {name: [row[n] for row in rows] for n, name in enumerate(HEADER)}
-    )
 
 
 def measurements_from(name: str, rows: Sequence[int], cells: dict[str, list[str]]) -> Measurements:
