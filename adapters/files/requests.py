@@ -36,8 +36,10 @@ def demand_rows(table: Table) -> list[dict[str, Any]]:
     problems, rows = Problems(), []
     for row, (source, target, text) in table.select(*DEMAND.required):
         gbps = decimal_number(text)
-        if gbps is None or gbps < 0 or not source or not target:
-            problems.add(table.name, row, f"needs two names and a rate, not {text[:20]!r}. Write the rate like 1500.5.")
+        if not source or not target:
+            problems.add(table.name, row, "src or dst is blank. Name both ends, or delete the row.")
+        elif gbps is None or gbps < 0:
+            problems.add(table.name, row, f"gbps is {text[:20]!r}, which is not a rate. Write it like 1500.5.")
         rows.append({"src": source, "dst": target, "gbps": gbps, "where": f"{table.name}, row {row}"})
     return _whole(rows, table.name, problems)
 
