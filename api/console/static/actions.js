@@ -93,7 +93,7 @@ function describe(plan) {
   const rows = (links, sign, className) => links.slice(0, MAX_LINKS_SHOWN).map((link) => element("li", { className }, `${sign} ${ends(link)}`));
   const { removed, added } = plan.links;
   return [
-    line(`${removed.length} links go and ${added.length} come, in ${plan.stages.length} stage(s).`),
+    line(`${removed.length} links go and ${added.length} come, in ${plan.stages.length} ${plan.stages.length === 1 ? "stage" : "stages"}.`),
     Object.entries(plan.bindings).map(([name, device]) => line(`${name} would be played by ${device}.`)),
     plan.lowest_capacity !== null && line(`Lowest leaf uplink capacity on the way: ${Math.round(100 * plan.lowest_capacity)}%.`),
     Object.entries(plan.affected).map(([what, names]) => names.length > 0 && line(`Affected ${what}: ${some(names)}.`)),
