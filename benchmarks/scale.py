@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -33,6 +34,7 @@ from policies.catalog import decide
 
 SMALL, MEDIUM, LARGE = 1024, 16_384, 131_072
 COLD_RUNS = 3
+HOSTS_PER_DOMAIN = 16
 
 
 def run() -> Iterator[str]:
@@ -105,9 +107,9 @@ def _load_check_render(folder: Path) -> tuple[float, float]:
     slinky |= {"topologyConfigmapName": "topology", "topologyConfigPath": "topology.conf"}
     engines = [
         ("slurm", {}),
+        ("slurm", {"plugin": "topology/block"}),
         ("graph", {}),
-        ("k8s", cluster),
-        ("nfd", cluster),
+        *((name, cluster) for name in ("k8s", "nfd", "kueue", "kai", "volcano")),
         ("slinky", cluster | slinky),
     ]
     os.environ["NFD_NAMESPACE"] = "nfd"
@@ -117,6 +119,9 @@ def _load_check_render(folder: Path) -> tuple[float, float]:
         fabric = read_fabric(folder)
         assert not unprotected(fabric.plant, fabric.intent) and not flaws_of(fabric.plant, fabric.links)
         topology = fabric_topology(fabric.plant, fabric.intent, False, set())
+        # A design has no NVLink domains, and Slurm's blocks need them.
+        racked = (replace(host, domain=f"rack{n // HOSTS_PER_DOMAIN}") for n, host in enumerate(topology.hosts))
+        topology = replace(topology, hosts=tuple(racked))
         for name, engine in open_engines(config, folder).engines:
             assert any(vars(engine.publish(topology, dry_run=True)).values()), name
 
@@ -136,7 +141,11 @@ def _canned_cluster(hosts: list[str]) -> str:
             resource_name = self.path.partition("?")[0].rpartition("/")[2]
             self.send_response(200)
             self.end_headers()
-            self.wfile.write(json.dumps({"metadata": {}, "items": lists.get(resource_name, [])}).encode())
+            served = {
+                "versions": [{"groupVersion": f"{resource_name}/v1"}],
+                "resources": [{"name": "topologies"}, {"name": "hypernodes"}],
+            }
+            self.wfile.write(json.dumps({"metadata": {}, "items": lists.get(resource_name, []), **served}).encode())
 
         def log_message(self, *_: object) -> None:
             pass
