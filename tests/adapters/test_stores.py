@@ -1,10 +1,12 @@
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from adapters.files.fabric_reader import read_fabric
 from adapters.stores.backup import back_up, copy_state
 from adapters.stores.database import Database
 from adapters.stores.journal import SqlJournal
@@ -75,3 +77,19 @@ def test_a_state_from_a_newer_release_is_refused(tmp_path):
         connection.execute("UPDATE alembic_version SET version_num = '999'")
     with pytest.raises(StoreError, match="newer ofm"):
         Database(str(tmp_path / "ofm.db")).upgrade()
+
+
+def test_a_state_and_a_saved_plans_checksum_of_format_1_still_hold(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "ofm.db")) as connection:
+        connection.executescript(Path(__file__).with_name("state-format-1.sql").read_text())
+    _, journal = open_journal(tmp_path / "ofm.db")
+    rig = Rig(read_fabric(Path(__file__).parents[2] / "examples/testbed"), journal)
+    assert rig.intent.bindings == {"leaf3": "spare-leaf1", "spine2": "spare-spine1"}
+    assert [*rig.intent.failed, *rig.intent.parked, *rig.intent.quarantined] == ["leaf3", "spine2", "host4"]
+    assert [(op.kind, len(op.removed)) for op in journal.history(9)] == [
+        ("failover", 8),
+        ("quarantine", 8),
+        ("replace", 8),
+    ]
+    assert journal.by_key("test", "first").kind == "quarantine"
+    assert rig.ask("restore", dry_run=True, role="spine2").checksum == "f666c69f92bbc88f"
