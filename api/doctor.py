@@ -6,7 +6,7 @@ import ipaddress
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -18,6 +18,7 @@ from ofm.errors import OfmError, Refused, some
 from ofm.publishing import Engine
 from ofm.runtime import Runtime
 from ofm.seating import unprotected
+from ofm.topology import Topology
 
 
 class Check(NamedTuple):
@@ -59,9 +60,10 @@ def examine(path: Path) -> Iterator[Check]:
     yield _check(
         "subnet", partial(_subnet, site), "Check the `subnet` section, and that ofm may use the fabric's port."
     )
+    topology = cache(site.topology)
     for name, engine in open_engines(site.config, site.base).engines:
         yield _check(
-            f"publish {name}", partial(_engine, site, engine), "Check its params, and ofm's rights to its target."
+            f"publish {name}", partial(_engine, topology, engine), "Check its params, and ofm's rights to its target."
         )
 
 
@@ -124,11 +126,11 @@ def _subnet(site: Site) -> str:
     return "None is configured, so convergence is not proved." if seen is None else f"It sees {len(seen)} links."
 
 
-def _engine(site: Site, engine: Engine) -> str:
+def _engine(topology: Callable[[], Topology], engine: Engine) -> str:
     path = getattr(engine, "path", None)
     if path and not os.access(path.parent, os.W_OK):
         raise Refused(f"{path.parent} does not exist, or cannot be written. The file is replaced by a rename in it.")
-    changes = engine.publish(site.topology(), dry_run=True).changes
+    changes = engine.publish(topology(), dry_run=True).changes
     return (
         f"A publish now would make {len(changes)} changes; its right to write was not tried."
         if changes

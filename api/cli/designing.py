@@ -29,7 +29,7 @@ def _protection(spare_ratio: str, ocs_size: int, optical: str) -> Protection:
     from ofm.design.protect import LAYERS, Protection
     from ofm.plant import SWITCH_KINDS
 
-    ratios = dict.fromkeys(SWITCH_KINDS, 1 / 16)
+    ratios = dict(Protection().spare_ratio)
     for kind, _, text in (part.strip().rpartition("=") for part in spare_ratio.split(",")):
         try:
             ratio = float(Fraction(text.replace(":", "/"))) if len(text) < 12 and "e" not in text.lower() else -1
@@ -166,14 +166,14 @@ def retrofit(
     from adapters.files.tables import csv_text
     from api.cli.app import table
     from ofm.design.protect import protect
-    from ofm.optics import path_between
+    from ofm.optics import flaws_of
 
     protected = protect(read_fabric(fabric), _protection(spare_ratio, ocs_size, optical))
     plant, header = protected.plant, ("device", "port", "unplug_from", "ocs", "tx_to_ingress", "rx_from_egress")
     steps = [(*port, str(protected.intent.far_end(port) or ""), *fiber) for port, fiber in plant.fibers.items()]
     sheets = {**fabric_sheets(protected), "recabling": (header, steps)}
     write_files(out, {f"{name}.csv": csv_text(*sheet) for name, sheet in sheets.items()}, force)
-    flaws = [flaw for link in protected.links if link.a in plant.fibers and (flaw := path_between(plant, *link).flaw)]
+    flaws = flaws_of(plant, protected.links)
     lines = [
         *table(header, steps),
         *(f"! {flaw}." for flaw in flaws[:20]),
