@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from adapters.engines.cluster import place_labels
-from adapters.kube import NODES, Kube, labels_of
-from adapters.parameters import Workspace
-from adapters.plugins import make_engine
+from adapters.clients.kube import NODES, Kube, labels_of
+from adapters.engines.kubernetes.cluster import place_labels
+from adapters.plugins.parameters import Workspace
+from adapters.plugins.registry import make_engine
 from benchmarks.report import milliseconds, row, timed_row
-from ofm.topology import Host, Topology
+from ofm.topology.canonical import Host, Topology
 from tests.support.services import KubeApiServer
 
 COUNT, PER_LEAF, ROUNDS = 1000, 25, 5

@@ -18,18 +18,18 @@ from adapters.files.fabric_writer import write_fabric
 from adapters.stores.database import Database
 from adapters.stores.journal import SqlJournal
 from adapters.stores.leadership import FileLock
-from api.assembly import open_engines, open_subnet
-from api.config import Config
+from api.config.build_adapters import open_engines, open_subnet
+from api.config.schema import Config
 from benchmarks.report import milliseconds, row, timed_row
-from ofm.controller import Controller
+from ofm.control.controller import Controller
+from ofm.control.runtime import Runtime
+from ofm.control.state import FabricState
 from ofm.design.clos import Design, build
-from ofm.drift import wanted_on
-from ofm.operation import Request
-from ofm.optics import flaws_of
-from ofm.runtime import Runtime
-from ofm.seating import unprotected
-from ofm.state import FabricState
-from ofm.tiers import fabric_topology
+from ofm.model.operation import Request
+from ofm.model.optics import flaws_of
+from ofm.planning.drift import wanted_on
+from ofm.planning.spares import unprotected
+from ofm.topology.fold import fabric_topology
 from policies.catalog import decide
 
 SMALL, MEDIUM, LARGE = 1024, 16_384, 131_072

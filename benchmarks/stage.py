@@ -15,14 +15,14 @@ import httpx
 import yaml
 
 from adapters.files.fabric_writer import write_fabric
-from api.assembly import open_subnet
-from api.site import Site
+from api.config.build_adapters import open_subnet
+from api.offline.site_view import Site
 from benchmarks.report import milliseconds
-from ofm.fabric import Fabric
-from ofm.operation import Stage
-from ofm.plant import CrossConnect
-from ofm.protocols import SubnetChange
-from ofm.transaction import wires_in
+from ofm.control.transaction import wires_in
+from ofm.interfaces.control import SubnetChange
+from ofm.model.fabric import Fabric
+from ofm.model.operation import Stage
+from ofm.model.plant import CrossConnect
 from tests.support.site import OFM, answers
 from tests.support.waiting import until
 

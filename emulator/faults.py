@@ -7,7 +7,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from emulator.light import EmulatedPlant
+from emulator.fiber_plant import EmulatedPlant
 from emulator.traffic import Traffic
 from ofm.errors import BadInput
 from ofm.tomography.schedule import Flow

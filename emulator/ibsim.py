@@ -15,10 +15,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from emulator.light import EmulatedPlant
+from emulator.fiber_plant import EmulatedPlant
 from ofm.errors import UpstreamError
-from ofm.infiniband import MAX_PORT, Directory
-from ofm.plant import Link, Port
+from ofm.model.infiniband_names import MAX_PORT, Directory
+from ofm.model.plant import Link, Port
 
 PROGRAMS = ("ibsim", "ibsim-run", "opensm", "iblinkinfo", "ibroute")
 MAX_NODES = 20_000

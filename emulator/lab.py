@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from emulator.faults import ControlServer
+from emulator.fiber_plant import EmulatedPlant
 from emulator.ibsim import SimulatedSubnet
-from emulator.light import EmulatedPlant
-from emulator.restconf import RestconfServer
+from emulator.polatis.restconf import RestconfServer
 from emulator.switch import Behavior
 from ofm.errors import UpstreamError
-from ofm.fabric import Fabric
-from ofm.plant import Port
+from ofm.model.fabric import Fabric
+from ofm.model.plant import Port
 
 
 class Lab:
@@ -38,7 +38,7 @@ class Lab:
         self._extra: dict[str, str] = {}
         with ExitStack() as stack:
             if protocol == "netconf":
-                from emulator.netconf import NetconfServers
+                from emulator.polatis.netconf import NetconfServers
 
                 servers = NetconfServers()
                 stack.callback(servers.close)

@@ -6,9 +6,9 @@ import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from emulator.light import EmulatedPlant
-from ofm.plant import Port
-from ofm.routing import Routing
+from emulator.fiber_plant import EmulatedPlant
+from ofm.model.plant import Port
+from ofm.paths.routing import Routing
 from ofm.tomography.schedule import Flow, Reading
 
 LINK_GBPS = 400.0

@@ -1,8 +1,8 @@
 """The optical fabric manager. The names in `__all__` are public; every other module is internal."""
 
 from ofm.errors import BadInput, OfmError, Refused, UpstreamError
-from ofm.publishing import Engine, Node, Provider, Published
-from ofm.topology import Host, Topology
+from ofm.interfaces.publishing import Engine, Node, Provider, Published
+from ofm.topology.canonical import Host, Topology
 
 __version__ = "0.1.0"
 __all__ = [

@@ -6,10 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ofm.errors import BadInput
-from ofm.operation import Request
-from ofm.plant import Port
-from ofm.policy import Decision, Situation
-from policies import failover, isolation, maintenance, reshape, rewire, steering, undo
+from ofm.model.operation import Request
+from ofm.model.plant import Port
+from ofm.planning.policy import Decision, Situation
+from policies import failover, isolation, maintenance, undo
+from policies.topology import reshape, rewire, steering
 
 Params = Mapping[str, Any]
 

@@ -6,10 +6,10 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ofm.errors import NotFound, Refused
-from ofm.intent import Intent
-from ofm.plant import Plant, Port
-from ofm.policy import Decision, Degraded
-from ofm.seating import DoesNotFit, NoSpareFits, seat, seat_best_spare
+from ofm.model.intent import Intent
+from ofm.model.plant import Plant, Port
+from ofm.planning.policy import Decision, Degraded
+from ofm.planning.spares import DoesNotFit, NoSpareFits, seat, seat_best_spare
 
 
 def fail_over(plant: Plant, intent: Intent, device: str, doubtful: Collection[str] = ()) -> Decision:

@@ -11,11 +11,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from ofm.errors import BadInput, NotFound, Refused, some
-from ofm.hostlist import natural
-from ofm.intent import Intent, links_in, rewired
-from ofm.plant import KINDS, Link, Plant, Port
-from ofm.policy import Decision
-from ofm.reachability import Mesh, parted_pair
+from ofm.model.intent import Intent, links_in, rewired
+from ofm.model.plant import KINDS, Link, Plant, Port
+from ofm.names import natural
+from ofm.paths.reachability import Mesh, parted_pair
+from ofm.planning.policy import Decision
 from policies.maintenance import role_named
 
 

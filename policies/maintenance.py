@@ -6,11 +6,11 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ofm.errors import BadInput, Refused
-from ofm.hostlist import natural
-from ofm.intent import Intent
-from ofm.plant import Plant
-from ofm.policy import Decision
-from ofm.seating import seat, seat_best_spare
+from ofm.model.intent import Intent
+from ofm.model.plant import Plant
+from ofm.names import natural
+from ofm.planning.policy import Decision
+from ofm.planning.spares import seat, seat_best_spare
 
 
 def role_named(plant: Plant, intent: Intent, name: str) -> str:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ofm.edits import Edit, edited
 from ofm.errors import Refused
-from ofm.intent import Intent
-from ofm.operation import Operation
-from ofm.plant import Link, Plant, Port
-from ofm.policy import Decision
+from ofm.model.edits import Edit, edited
+from ofm.model.intent import Intent
+from ofm.model.operation import Operation
+from ofm.model.plant import Link, Plant, Port
+from ofm.planning.policy import Decision
 from policies.isolation import without_stale_detours
 from policies.maintenance import require_available
-from policies.rewire import require_isolation_kept, reseated
+from policies.topology.rewire import require_isolation_kept, reseated
 
 
 def undo(plant: Plant, intent: Intent, earlier: Operation, min_capacity: float | None) -> Decision:

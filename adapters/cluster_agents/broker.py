@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import shutil
 
-from adapters.engines.cluster import INSTANCE, REGION
-from adapters.kube import NODES, Kube, labels_of, selector_of
-from adapters.pods import pods_path, run_in_pod
-from adapters.programs import run
+from adapters.clients.kube import NODES, Kube, labels_of, selector_of
+from adapters.clients.kube_pods import pods_path, run_in_pod
+from adapters.clients.programs import run
+from adapters.engines.kubernetes.cluster import INSTANCE, REGION
 from adapters.providers.accelerators import CLUSTER_ID, NVIDIA_SMI, Accelerator, nvlink_domain
 from adapters.providers.clouds.metadata import SERVICES
 from ofm.errors import UpstreamError

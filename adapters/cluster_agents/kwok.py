@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 
-from adapters.engines.cluster import INSTANCE, REGION
+from adapters.clients.kube import Object
+from adapters.engines.kubernetes.cluster import INSTANCE, REGION
 from adapters.engines.names import object_name
-from adapters.files import model
-from adapters.kube import Object
-from ofm.topology import Host
+from adapters.files import topograph_model
+from ofm.topology.canonical import Host
 
 FAKE = {"kwok.x-k8s.io/node": "fake"}
 
@@ -23,10 +23,9 @@ def fake_nodes(hosts: Iterable[Host], capacity: Mapping[str, str]) -> Object:
         if not re.fullmatch(r"[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?", name) or (name != host.name and name in taken):
             name = object_name(host.name)
         taken.add(name)
-        notes = {INSTANCE: host.instance or host.name, REGION: host.labels.get(model.REGION, "none")}
-        notes |= {
-            key: value for key, value in ((model.DOMAIN, host.domain), (model.SUB_DOMAIN, host.sub_domain)) if value
-        }
+        notes = {INSTANCE: host.instance or host.name, REGION: host.labels.get(topograph_model.REGION, "none")}
+        domains = {topograph_model.DOMAIN: host.domain, topograph_model.SUB_DOMAIN: host.sub_domain}
+        notes |= {key: value for key, value in domains.items() if value}
         labels = {**host.labels, **FAKE, "kubernetes.io/hostname": name}
         items.append(
             {

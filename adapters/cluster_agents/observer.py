@@ -6,10 +6,10 @@ import logging
 import threading
 from collections.abc import Callable
 
-from adapters.engines.cluster import INFERRED, TENANT
-from adapters.engines.slinky import SPEC
-from adapters.kube import Kube, KubeError, Object, annotations_of, labels_of
-from adapters.pods import is_ready
+from adapters.clients.kube import Kube, KubeError, Object, annotations_of, labels_of
+from adapters.clients.kube_pods import is_ready
+from adapters.engines.kubernetes.cluster import INFERRED, TENANT
+from adapters.engines.slurm.slinky import SPEC
 
 WATCH_S = 240
 RETRY_S = 1

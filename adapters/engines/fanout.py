@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from ofm.errors import OfmError, UpstreamError
-from ofm.publishing import Engine
-from ofm.topology import Topology
+from ofm.interfaces.publishing import Engine
+from ofm.topology.canonical import Topology
 
 
 class Engines:

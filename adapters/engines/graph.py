@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import re
 
-from adapters.engines.cluster import DOMAIN, INFERRED, SUB_DOMAIN, TENANT
+from adapters.engines.kubernetes.cluster import DOMAIN, INFERRED, SUB_DOMAIN, TENANT
 from adapters.engines.output_file import current_text, replace_file, target_of
-from adapters.parameters import Parameters, Workspace
-from ofm.publishing import Published
-from ofm.topology import Host, Topology
+from adapters.plugins.parameters import Parameters, Workspace
+from ofm.interfaces.publishing import Published
+from ofm.topology.canonical import Host, Topology
 
 
 class GraphParams(Parameters):

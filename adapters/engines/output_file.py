@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from adapters.files.text import write_atomically
-from adapters.parameters import Workspace
+from adapters.plugins.parameters import Workspace
 from ofm.errors import BadInput, UpstreamError
 
 _FULL_DIFF_LINES = 2000

@@ -18,8 +18,8 @@ from adapters.files.tables import (
     whole_number,
 )
 from ofm.errors import BadInput, did_you_mean
-from ofm.fabric import Fabric
-from ofm.plant import KINDS, Device, Fiber, Link, Plant, Port, stated_ocs_size
+from ofm.model.fabric import Fabric
+from ofm.model.plant import KINDS, Device, Fiber, Link, Plant, Port, stated_ocs_size
 
 MAX_NAME = 128
 _NUMERIC = ("loss_db", "budget_db", "length_m", "connectors")

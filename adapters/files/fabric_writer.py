@@ -9,9 +9,9 @@ from adapters.files.fabric_reader import FIBERS, LINKS
 from adapters.files.tables import csv_text
 from adapters.files.text import write_output
 from ofm.errors import BadInput
-from ofm.fabric import Fabric
-from ofm.hostlist import natural
-from ofm.plant import KINDS, Link, Plant
+from ofm.model.fabric import Fabric
+from ofm.model.plant import KINDS, Link, Plant
+from ofm.names import natural
 
 Sheet = tuple[Sequence[str], Sequence[Sequence[object]]]
 

@@ -13,8 +13,8 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+from adapters.clients.programs import run
 from adapters.probes import parsers
-from adapters.programs import run
 from ofm.errors import BadInput, UpstreamError
 from ofm.tomography.schedule import Flow, Reading
 

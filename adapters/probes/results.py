@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from adapters.files.requests import FLOW_ALIASES
+from adapters.files.change_tables import FLOW_ALIASES
 from adapters.files.tables import Columns, decimal_number, read_columns, read_table
 from ofm.errors import BadInput, some
-from ofm.hostlist import natural
+from ofm.names import natural
 from ofm.tomography.campaign import Result
 from ofm.tomography.matrix import Array, Measurements
 from ofm.tomography.schedule import Flow, Reading

@@ -6,8 +6,8 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from adapters.engines.cluster import LabelKey
-from adapters.parameters import Parameters
+from adapters.engines.kubernetes.cluster import LabelKey
+from adapters.plugins.parameters import Parameters
 from ofm.errors import UpstreamError
 
 CLIQUE = "nvidia.com/gpu.clique"

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import Field
 
-from adapters.parameters import Parameters, Workspace, checked
-from ofm.tiers import fold
-from ofm.topology import Host, Topology
+from adapters.plugins.parameters import Parameters, Workspace, checked
+from ofm.topology.canonical import Host, Topology
+from ofm.topology.fold import fold
 
 
 class ProviderParams(Parameters):

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from adapters.files.fabric_reader import read_fabric
 from adapters.providers.base import BaseProvider, ProviderParams
 from ofm.errors import BadInput
-from ofm.publishing import Node
-from ofm.tiers import fabric_topology
-from ofm.topology import Topology
+from ofm.interfaces.publishing import Node
+from ofm.topology.canonical import Topology
+from ofm.topology.fold import fabric_topology
 
 
 class FabricParams(ProviderParams):

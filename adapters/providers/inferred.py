@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from adapters.probes.results import read_measurements
 from adapters.providers.base import BaseProvider, ProviderParams
 from ofm.errors import UpstreamError
-from ofm.publishing import Node
+from ofm.interfaces.publishing import Node
 from ofm.tomography.analysis import analyze
-from ofm.topology import Host, Topology
+from ofm.topology.canonical import Host, Topology
 
 
 class InferredParams(ProviderParams):

@@ -6,19 +6,19 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from adapters.engines.cluster import Cluster, ClusterParams
+from adapters.clients.kube import selector_of
+from adapters.clients.kube_pods import pods_path, run_in_pod
+from adapters.clients.pdsh import on_nodes
+from adapters.clients.programs import run
+from adapters.engines.kubernetes.cluster import Cluster, ClusterParams
 from adapters.files.ibnetdiscover import IbNode, identify, parse_ibnetdiscover
 from adapters.files.text import read_text
-from adapters.kube import selector_of
-from adapters.pods import pods_path, run_in_pod
-from adapters.programs import run
 from adapters.providers.accelerators import CLUSTER_ID, NVIDIA_SMI, Accelerator, nvlink_domain
 from adapters.providers.base import BaseProvider, ProviderParams, hosts_from_links
-from adapters.providers.pdsh import on_nodes
 from ofm.errors import BadInput, OfmError, UpstreamError
-from ofm.levels import switch_levels
-from ofm.publishing import Node
-from ofm.topology import Host, Topology
+from ofm.interfaces.publishing import Node
+from ofm.topology.canonical import Host, Topology
+from ofm.topology.switch_levels import switch_levels
 
 MAX_FAILED_NODES = 16
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from pydantic import SecretStr
 
-from adapters.parameters import Parameters
+from adapters.clients.paged_api import Api, Denied, Url, open_api
+from adapters.plugins.parameters import Parameters
 from adapters.providers.base import BaseProvider, ProviderParams, hosts_from_links
-from adapters.providers.rest import Api, Denied, Url, open_api
 from ofm.errors import UpstreamError
-from ofm.publishing import Node
-from ofm.topology import Host, Topology
+from ofm.interfaces.publishing import Node
+from ofm.topology.canonical import Host, Topology
 
 HOST_TIER = -1
 

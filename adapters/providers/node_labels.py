@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from adapters.engines.cluster import Cluster, ClusterParams
+from adapters.engines.kubernetes.cluster import Cluster, ClusterParams
 from adapters.providers.accelerators import CLIQUE, Accelerator
 from adapters.providers.base import BaseProvider, ProviderParams
 from ofm.errors import BadInput, UpstreamError
-from ofm.publishing import Node
-from ofm.topology import Host, Topology
+from ofm.interfaces.publishing import Node
+from ofm.topology.canonical import Host, Topology
 
 
 class LabelSource(ProviderParams, ClusterParams):

@@ -8,12 +8,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from adapters.files.model import hosts_of, read_model, two_leaves
+from adapters.files.topograph_model import hosts_of, read_model, two_leaves
 from adapters.providers.base import BaseProvider, Context, ProviderParams
 from adapters.providers.clouds.numbering import numbered
 from ofm.errors import OfmError, UpstreamError
-from ofm.publishing import Node
-from ofm.topology import Host, Topology
+from ofm.interfaces.publishing import Node
+from ofm.topology.canonical import Host, Topology
 
 Status = Annotated[int, Field(ge=200, le=599)]
 FIELD = "provider.params.modelFileName"

@@ -11,9 +11,9 @@ import sqlalchemy as sa
 from adapters.stores.database import Database
 from adapters.stores.leadership import Leadership
 from adapters.stores.schema import control, intent, operations, settings
-from ofm.edits import Edit
 from ofm.errors import StoreError
-from ofm.operation import Operation
+from ofm.model.edits import Edit
+from ofm.model.operation import Operation
 
 _BATCH = 500
 # Built once: composing a statement costs more than running it.

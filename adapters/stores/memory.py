@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ofm.edits import Edit
-from ofm.operation import Operation
+from ofm.model.edits import Edit
+from ofm.model.operation import Operation
 
 
 class MemoryJournal:

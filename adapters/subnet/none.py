@@ -1,8 +1,8 @@
 """For a fabric whose routing needs no word from `ofm`."""
 
-from ofm.intent import Intent
-from ofm.plant import Plant
-from ofm.protocols import SubnetChange
+from ofm.interfaces.control import SubnetChange
+from ofm.model.intent import Intent
+from ofm.model.plant import Plant
 
 
 class NoSubnetManager:

@@ -15,15 +15,15 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from adapters.programs import run
-from adapters.subnet.diags import Diagnostics, End, PortState, Route
-from adapters.subnet.reach import in_one_subnet, out_of_reach_note
+from adapters.clients.programs import run
+from adapters.subnet.infiniband_diags import Diagnostics, End, PortState, Route
+from adapters.subnet.islands import in_one_subnet, out_of_reach_note
 from ofm.errors import SubnetError, UpstreamError, some
-from ofm.infiniband import Directory
-from ofm.intent import Intent
-from ofm.plant import Link, Plant, Port
-from ofm.protocols import LinksDown, SubnetChange
-from ofm.routing import NextPort
+from ofm.interfaces.control import LinksDown, SubnetChange
+from ofm.model.infiniband_names import Directory
+from ofm.model.intent import Intent
+from ofm.model.plant import Link, Plant, Port
+from ofm.paths.routing import NextPort
 
 PARALLEL_QUERIES = 4
 REDISCOVER_AFTER_S = 0.25

@@ -6,13 +6,13 @@ import time
 
 import httpx
 
-from adapters.subnet.reach import in_one_subnet, out_of_reach_note
-from adapters.web import NoAnswer, call
+from adapters.clients.http import NoAnswer, call
+from adapters.subnet.islands import in_one_subnet, out_of_reach_note
 from ofm.errors import SubnetError, some
-from ofm.infiniband import Directory
-from ofm.intent import Intent
-from ofm.plant import Link, Plant, Port
-from ofm.protocols import SubnetChange
+from ofm.interfaces.control import SubnetChange
+from ofm.model.infiniband_names import Directory
+from ofm.model.intent import Intent
+from ofm.model.plant import Link, Plant, Port
 
 POLL_S = 0.25
 

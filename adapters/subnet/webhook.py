@@ -6,12 +6,12 @@ import time
 
 import httpx
 
-from adapters.web import NoAnswer, call
+from adapters.clients.http import NoAnswer, call
 from ofm.errors import SubnetError
-from ofm.intent import Intent
-from ofm.operation import link_json
-from ofm.plant import Plant
-from ofm.protocols import SubnetChange
+from ofm.interfaces.control import SubnetChange
+from ofm.model.intent import Intent
+from ofm.model.operation import link_json
+from ofm.model.plant import Plant
 
 POLL_S = 0.25
 

@@ -6,8 +6,19 @@ import json
 import sys
 import warnings
 
-from api.cli import analysis, changes, controller, designing, emulated, probe, publishing, reconfigure, tables, upkeep  # noqa: F401 - each registers its commands
 from api.cli.app import app, printable
+from api.cli.commands import (  # noqa: F401 - each registers its commands
+    analysis,
+    check,
+    controller,
+    design,
+    emulate,
+    faults,
+    probe,
+    publish,
+    reconfigure,
+    upkeep,
+)
 from ofm.errors import BadInput, OfmError
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from adapters.files.text import read_document, read_text
-from api.address import DEFAULT_PORT, TOKEN_FILE, local_url
+from api.config.address import DEFAULT_PORT, TOKEN_FILE, local_url
 from ofm.errors import BadInput, OfmError
 
 CONNECT_S, READ_S = 3, 60

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ofm.errors import some
-from ofm.hostlist import compress
+from ofm.names import compress
 
 MAX_LINKS_SHOWN = 40
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from adapters.parameters import Strict
-from ofm.hostlist import expand
+from adapters.plugins.parameters import Strict
+from ofm.names import expand
 
 Name = Annotated[str, Field(min_length=1, max_length=260)]
 

@@ -12,15 +12,15 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
-from adapters.parameters import explain
-from api.config import HttpSection
-from api.http.console import console_routes
-from api.http.control import control_routes
-from api.http.fabric import fabric_routes
-from api.http.guard import Guard
-from api.http.operations import operation_routes
-from api.http.topograph import topograph_routes
-from api.service import Service
+from adapters.plugins.parameters import explain
+from api.config.schema import HttpSection
+from api.daemon.daemon import Service
+from api.http.middleware import Guard
+from api.http.routes.console import console_routes
+from api.http.routes.control import control_routes
+from api.http.routes.fabric import fabric_routes
+from api.http.routes.operations import operation_routes
+from api.http.routes.topograph import topograph_routes
 from ofm import __version__
 from ofm.errors import BadInput, NotFound, OfmError, Refused, UpstreamError
 

@@ -6,15 +6,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from adapters.engines.cluster import match_nodes
+from adapters.engines.kubernetes.cluster import match_nodes
 from adapters.engines.names import slurm_name
-from adapters.parameters import checked
-from adapters.plugins import make_engine, plugin
+from adapters.plugins.parameters import checked
+from adapters.plugins.registry import make_engine, plugin
 from adapters.providers.base import Context
 from api.publisher.request import TopologyRequest
 from ofm.errors import BadInput, UpstreamError, some
-from ofm.publishing import Node, Published
-from ofm.topology import Host, Topology
+from ofm.interfaces.publishing import Node, Published
+from ofm.topology.canonical import Host, Topology
 
 
 class Job:

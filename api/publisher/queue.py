@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from adapters.providers.rest import Denied
+from adapters.clients.paged_api import Denied
 from adapters.providers.simulated import Scripted
 from api.publisher.job import Job
 from ofm.errors import BadInput, OfmError, UpstreamError

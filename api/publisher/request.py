@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import Field
 
-from adapters.parameters import Parameters
-from ofm.publishing import Node
+from adapters.plugins.parameters import Parameters
+from ofm.interfaces.publishing import Node
 
 
 class EngineChoice(Parameters):

@@ -14,8 +14,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ofm.fabric import Fabric
-from ofm.plant import SWITCH_KINDS
+from ofm.model.fabric import Fabric
+from ofm.model.plant import SWITCH_KINDS
 
 HOURS = 8766
 SPARE_RATIOS = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from ofm.design.protect import LAYERS, Protection, chunks, protect
 from ofm.errors import Refused
-from ofm.fabric import Fabric
-from ofm.plant import Device, Link, Plant, Port
+from ofm.model.fabric import Fabric
+from ofm.model.plant import Device, Link, Plant, Port
 
 MAX_GPUS = 131_072
 OPTIC = "FR4"

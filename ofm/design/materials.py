@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ofm.fabric import Fabric
-from ofm.infiniband import port_numbers
-from ofm.plant import Plant, Port
+from ofm.model.fabric import Fabric
+from ofm.model.infiniband_names import port_numbers
+from ofm.model.plant import Plant, Port
 
 SERVERS_PER_OPG = 16
 CONNECTION_COLUMNS = (

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 from ofm.design.coloring import even_slices
 from ofm.errors import Refused
-from ofm.fabric import Fabric
-from ofm.hostlist import natural
-from ofm.plant import KINDS, SWITCH_KINDS, Device, Fiber, Link, Plant, Port
+from ofm.model.fabric import Fabric
+from ofm.model.plant import KINDS, SWITCH_KINDS, Device, Fiber, Link, Plant, Port
+from ofm.names import natural
 
 LAYERS = ("host-leaf", "leaf-spine", "spine-core")
 MAX_UNITS_PER_DEVICE_GROUP = 16

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ofm.fabric import Fabric
-from ofm.plant import Device, Fiber, Link, Plant, Port
+from ofm.model.fabric import Fabric
+from ofm.model.plant import Device, Fiber, Link, Plant, Port
 
 HOSTS, LEAVES, SPINES, OCS_SIZE = 4, 8, 4, 192
 

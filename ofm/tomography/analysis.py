@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ofm.routing import NextPort, Routing
+from ofm.paths.routing import NextPort, Routing
 from ofm.tomography.groups import MIN_SEPARATION, find_groups, separation
 from ofm.tomography.localize import localize
 from ofm.tomography.matrix import Array, Matrix, Measurements, matrices, median

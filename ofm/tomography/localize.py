@@ -8,8 +8,8 @@ from functools import cache
 
 import numpy as np
 
-from ofm.plant import Link, Port
-from ofm.routing import NextPort, Routing
+from ofm.model.plant import Link, Port
+from ofm.paths.routing import NextPort, Routing
 from ofm.tomography.matrix import Matrix, median, spread
 from ofm.tomography.suspects import MIN_PEERS, MIN_SHORTFALL, Suspect
 

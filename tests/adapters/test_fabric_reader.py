@@ -8,8 +8,8 @@ from adapters.files.tables import workbook_bytes
 from adapters.files.text import parse_documents
 from ofm.design import testbed
 from ofm.errors import BadInput
-from ofm.fabric import Fabric
-from ofm.plant import Device, Plant
+from ofm.model.fabric import Fabric
+from ofm.model.plant import Device, Plant
 from tests.support.samples import ROOT
 from tests.support.site import ofm
 

@@ -9,8 +9,8 @@ import threading
 import pytest
 import yaml
 
+from adapters.clients.kube import NODES, Kube, KubeError
 from adapters.cluster_agents import observer
-from adapters.kube import NODES, Kube, KubeError
 from tests.support.mock_http import mock_http
 from tests.support.publishing import run_request
 from tests.support.samples import ROOT

@@ -5,8 +5,8 @@ import ssl
 import httpx
 import pytest
 
-from api.assembly import open_switch
-from api.config import SwitchSection
+from api.config.build_adapters import open_switch
+from api.config.schema import SwitchSection
 from emulator.lab import Lab
 from ofm.design import testbed
 from ofm.errors import SwitchError, SwitchRefused

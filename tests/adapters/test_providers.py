@@ -13,7 +13,7 @@ from adapters.files.ibnetdiscover import identify, parse_ibnetdiscover
 from adapters.providers.clouds import metadata
 from adapters.providers.infiniband import hosts_in
 from ofm.errors import BadInput, UpstreamError
-from ofm.publishing import Node
+from ofm.interfaces.publishing import Node
 from tests.support.fabrics import clos
 from tests.support.mock_http import mock_http
 from tests.support.publishing import run_request

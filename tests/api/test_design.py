@@ -13,10 +13,10 @@ from ofm.design.availability import Assumptions, Model
 from ofm.design.clos import PRESETS, Design, build, next_expansion, sizes_of
 from ofm.design.protect import Protection, worst_ocs_loss
 from ofm.errors import Refused
-from ofm.fabric import Fabric
-from ofm.optics import path_between
-from ofm.plant import Plant, Port
-from ofm.seating import unprotected
+from ofm.model.fabric import Fabric
+from ofm.model.optics import path_between
+from ofm.model.plant import Plant, Port
+from ofm.planning.spares import unprotected
 from tests.support.fabrics import clos
 from tests.support.rig import Rig
 from tests.support.site import ofm

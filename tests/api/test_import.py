@@ -4,7 +4,7 @@ import os
 import pytest
 
 from adapters.files.fabric_reader import read_fabric
-from ofm.plant import Port
+from ofm.model.plant import Port
 from tests.adapters.test_kubernetes import PODS, add_pod
 from tests.support.fabrics import clos
 from tests.support.mock_http import mock_http

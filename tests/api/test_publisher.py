@@ -6,7 +6,7 @@ import httpx
 import pytest
 import yaml
 
-from api.emulation import free_port
+from api.lab.emulated_site import free_port
 from tests.support.samples import ROOT, sample
 from tests.support.services import program
 from tests.support.site import ofm, serving

@@ -1,4 +1,4 @@
-from adapters.kube import NODES
+from adapters.clients.kube import NODES
 from tests.support.fabrics import clos
 from tests.support.site import ofm
 

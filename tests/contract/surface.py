@@ -21,7 +21,7 @@ import typer.main
 
 import ofm as package
 from api.cli import app
-from api.config import Config
+from api.config.schema import Config
 from tests.support.fabrics import clos
 from tests.support.samples import ROOT
 from tests.support.site import Site, ofm

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ofm.errors import NotFound
-from ofm.fabric import Fabric
-from ofm.plant import Device, Plant, Port
-from ofm.seating import unprotected
+from ofm.model.fabric import Fabric
+from ofm.model.plant import Device, Plant, Port
+from ofm.planning.spares import unprotected
 from tests.support.fabrics import OCS_SIZE, clos, random_fabric
 from tests.support.rig import Rig
 

@@ -4,9 +4,9 @@ import random
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ofm.checks.isolation_proof import breaches
 from ofm.errors import BadInput
-from ofm.operation import link_json
-from ofm.verify import breaches
+from ofm.model.operation import link_json
 from tests.simulation.requests import random_request
 from tests.support.fabrics import clos, random_fabric
 from tests.support.rig import Rig

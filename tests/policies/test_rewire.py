@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ofm.errors import BadInput
-from ofm.operation import link_json
+from ofm.model.operation import link_json
 from tests.simulation.requests import shuffled
 from tests.support.fabrics import clos, random_fabric
 from tests.support.rig import Rig

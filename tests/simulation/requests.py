@@ -1,8 +1,8 @@
 """Requests as a careless operator might make them."""
 
-from ofm.operation import link_json
-from ofm.plant import Link
-from policies.rewire import planned_links
+from ofm.model.operation import link_json
+from ofm.model.plant import Link
+from policies.topology.rewire import planned_links
 
 
 def random_request(rng, rig):

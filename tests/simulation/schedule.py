@@ -5,11 +5,11 @@ import json
 import random
 
 from adapters.stores.memory import MemoryJournal
-from emulator.direct import DirectSwitch
+from emulator.in_process_driver import DirectSwitch
 from emulator.switch import Behavior
-from ofm.edits import edited, edits_between
 from ofm.errors import BadInput, StoreError, SwitchError
-from ofm.operation import Operation
+from ofm.model.edits import edited, edits_between
+from ofm.model.operation import Operation
 from tests.simulation.requests import random_request
 from tests.support.fabrics import OCS_SIZE, random_fabric
 from tests.support.rig import Rig

@@ -1,8 +1,8 @@
 import pytest
 
-from ofm.executor import Executor
-from ofm.plant import Plant
-from ofm.transaction import Transactions
+from ofm.control.executor import Executor
+from ofm.control.transaction import Transactions
+from ofm.model.plant import Plant
 from tests.simulation.schedule import ShakyJournal, World, failure_of
 
 SEEDS = range(400)

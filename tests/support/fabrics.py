@@ -3,8 +3,8 @@
 import itertools
 from collections import Counter
 
-from ofm.fabric import Fabric
-from ofm.plant import Device, Fiber, Link, Plant, Port
+from ofm.model.fabric import Fabric
+from ofm.model.plant import Device, Fiber, Link, Plant, Port
 
 OCS_SIZE = 192
 

@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from adapters.parameters import Workspace
-from api.config import Config
-from api.publisher.settings import prepare
+from adapters.plugins.parameters import Workspace
+from api.config.schema import Config
+from api.publisher.request_defaults import prepare
 
 
 def run_request(

@@ -3,20 +3,20 @@
 import itertools
 
 from adapters.stores.memory import MemoryJournal
-from emulator.direct import DirectSwitch
-from emulator.light import EmulatedPlant
+from emulator.fiber_plant import EmulatedPlant
+from emulator.in_process_driver import DirectSwitch
 from emulator.switch import Behavior
-from ofm.controller import Controller
+from ofm.control.controller import Controller
+from ofm.control.executor import Patience
+from ofm.control.runtime import Runtime
+from ofm.control.state import FabricState
 from ofm.design import testbed
-from ofm.drift import wanted_on
+from ofm.detection.detector import SUBNET, Watcher
+from ofm.detection.restraint import Rules
 from ofm.errors import SubnetError, UpstreamError
-from ofm.executor import Patience
-from ofm.operation import Request
-from ofm.plant import Link
-from ofm.runtime import Runtime
-from ofm.state import FabricState
-from ofm.watch.restraint import Rules
-from ofm.watch.watcher import SUBNET, Watcher
+from ofm.model.operation import Request
+from ofm.model.plant import Link
+from ofm.planning.drift import wanted_on
 from policies.catalog import decide
 
 

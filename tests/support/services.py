@@ -14,8 +14,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from adapters.kube import NODES, Kube
-from api.emulation import free_port
+from adapters.clients.kube import NODES, Kube
+from api.lab.emulated_site import free_port
 from tests.support.samples import ROOT
 from tests.support.waiting import until
 

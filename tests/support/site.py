@@ -16,9 +16,9 @@ import yaml
 
 from adapters.files.fabric_writer import write_fabric
 from api.cli import main
-from api.emulation import free_port, write_config
+from api.daemon.daemon import Service
 from api.http.server import http_server, listen
-from api.service import Service
+from api.lab.emulated_site import free_port, write_config
 from emulator import ibsim
 from emulator.lab import Lab
 from emulator.switch import Behavior

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from api.probing import routes_of
-from api.site import Site
-from ofm.plant import Port
+from api.offline.probing import routes_of
+from api.offline.site_view import Site
+from ofm.model.plant import Port
 from tests.support.fabrics import clos
 from tests.support.services import program
 from tests.support.site import ofm

@@ -9,10 +9,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from adapters.files.fabric_writer import write_fabric
-from api.emulation import free_port
+from api.lab.emulated_site import free_port
 from ofm.design.clos import Design, build
-from ofm.fabric import Fabric
-from ofm.plant import Device, Link, Plant, Port
+from ofm.model.fabric import Fabric
+from ofm.model.plant import Device, Link, Plant, Port
 from tests.support.services import program
 from tests.support.site import OFM, answers, ofm
 from tests.support.waiting import until

@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from adapters.files.text import parse_documents
-from adapters.parameters import checked
-from api.agents import AgentConfig, ObserverConfig
-from api.config import Config
+from adapters.plugins.parameters import checked
+from api.config.schema import Config
+from api.publisher.cluster_agents import AgentConfig, ObserverConfig
 from tests.support.samples import ROOT
 from tests.support.services import program
 

@@ -12,7 +12,7 @@ import typer.main
 import yaml
 
 from api.cli import app
-from api.config import Config
+from api.config.schema import Config
 from ofm import Host, Topology
 from tests.support.site import OFM
 from tests.support.waiting import until

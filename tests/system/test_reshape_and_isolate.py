@@ -1,7 +1,7 @@
 import itertools
 import re
 
-from ofm.plant import Port
+from ofm.model.plant import Port
 from tests.support.fabrics import clos
 
 

@@ -7,10 +7,10 @@ from collections import defaultdict
 
 from adapters.files.fabric_reader import name_flaw
 from ofm.errors import BadInput
-from ofm.fabric import Fabric
-from ofm.hostlist import natural
-from ofm.levels import switch_levels
-from ofm.plant import KINDS, SWITCH_KINDS, Device, Link, Plant, Port
+from ofm.model.fabric import Fabric
+from ofm.model.plant import KINDS, SWITCH_KINDS, Device, Link, Plant, Port
+from ofm.names import natural
+from ofm.topology.switch_levels import switch_levels
 
 SWITCH, MANAGEMENT = "switch", "management"
 _WORDS = (

@@ -10,8 +10,8 @@ import yaml
 
 from adapters.files.importers.draft import MANAGEMENT, SWITCH, Draft, kind_from_words
 from ofm.design.materials import cage_and_branch
-from ofm.fabric import Fabric
-from ofm.plant import Port
+from ofm.model.fabric import Fabric
+from ofm.model.plant import Port
 
 API = "wiring.githedgehog.com/v1beta1"
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from adapters.clients.paged_api import Api, Pages, open_api
 from adapters.files.importers.draft import Draft, kind_from_words
 from adapters.files.tables import Columns, read_table
-from adapters.parameters import Workspace
-from adapters.providers.rest import Api, Pages, open_api
+from adapters.plugins.parameters import Workspace
 
 _SPELLINGS = {
     **{

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from pydantic import SecretStr
 
-from adapters.parameters import Parameters
+from adapters.plugins.parameters import Parameters
 from adapters.providers.clouds.cloud import CloudParams, CloudProvider, instance
-from ofm.topology import Host
+from ofm.topology.canonical import Host
 
 MAX_IDS = 100
 

@@ -8,8 +8,8 @@ from typing import TypeVar
 from adapters.providers.base import BaseProvider, ProviderParams
 from adapters.providers.clouds.metadata import SERVICES
 from ofm.errors import BadInput, OfmError, UpstreamError
-from ofm.publishing import Node
-from ofm.topology import Host, Topology
+from ofm.interfaces.publishing import Node
+from ofm.topology.canonical import Host, Topology
 
 
 class CloudParams(ProviderParams):

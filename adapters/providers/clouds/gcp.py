@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from adapters.clients.paged_api import Pages
 from adapters.providers.clouds.cloud import CloudParams, CloudProvider, instance
-from adapters.providers.rest import Pages
-from ofm.topology import Host
+from ofm.topology.canonical import Host
 
 
 class GcpParams(CloudParams):

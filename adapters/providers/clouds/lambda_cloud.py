@@ -8,12 +8,12 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
+from adapters.clients.paged_api import Api, Pages, Url, open_api
 from adapters.files.text import read_text
-from adapters.parameters import Parameters
+from adapters.plugins.parameters import Parameters
 from adapters.providers.clouds.cloud import CloudParams, CloudProvider, instance
-from adapters.providers.rest import Api, Pages, Url, open_api
 from ofm.errors import BadInput
-from ofm.topology import Host
+from ofm.topology.canonical import Host
 
 SERVICE_ACCOUNT_TOKEN = "/var/run/secrets/lambda.ai/serviceaccount/token"
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 
 import httpx
 
-from adapters.providers.pdsh import on_nodes
-from adapters.web import NoAnswer, call
+from adapters.clients.http import NoAnswer, call
+from adapters.clients.pdsh import on_nodes
 from ofm.errors import UpstreamError
-from ofm.publishing import Node
+from ofm.interfaces.publishing import Node
 
 _AWS_TOKEN = {"X-aws-ec2-metadata-token-ttl-seconds": "60"}
 

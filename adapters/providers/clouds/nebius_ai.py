@@ -8,11 +8,11 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from adapters.parameters import Parameters
+from adapters.clients.paged_api import Pages
+from adapters.plugins.parameters import Parameters
 from adapters.providers.clouds.cloud import CloudParams, CloudProvider, instance
 from adapters.providers.clouds.metadata import SERVICES
-from adapters.providers.rest import Pages
-from ofm.topology import Host
+from ofm.topology.canonical import Host
 
 
 class _Account(Parameters):

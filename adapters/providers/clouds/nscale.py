@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from pydantic import SecretStr
 
-from adapters.parameters import Parameters
+from adapters.clients.paged_api import Pages, Url, open_api
+from adapters.plugins.parameters import Parameters
 from adapters.providers.clouds.cloud import CloudParams, CloudProvider, instance
-from adapters.providers.rest import Pages, Url, open_api
-from ofm.publishing import Node
-from ofm.topology import Host
+from ofm.interfaces.publishing import Node
+from ofm.topology.canonical import Host
 
 
 class NscaleParams(CloudParams):

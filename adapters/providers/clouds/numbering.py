@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
-from ofm.topology import Host, Topology
+from ofm.topology.canonical import Host, Topology
 
 
 def numbered(hosts: Iterable[Host]) -> Topology:

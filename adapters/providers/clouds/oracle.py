@@ -7,14 +7,14 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from adapters.parameters import Parameters
+from adapters.clients.paged_api import Pages
+from adapters.plugins.parameters import Parameters
 from adapters.providers.base import BaseProvider, ProviderParams
 from adapters.providers.clouds.cloud import CloudParams, CloudProvider, instance
 from adapters.providers.clouds.metadata import SERVICES, parsed
 from adapters.providers.clouds.numbering import numbered
-from adapters.providers.rest import Pages
-from ofm.publishing import Node
-from ofm.topology import Host, Topology
+from ofm.interfaces.publishing import Node
+from ofm.topology.canonical import Host, Topology
 
 
 class _ApiKey(Parameters):

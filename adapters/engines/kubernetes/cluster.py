@@ -1,0 +1,69 @@
+"""What the Kubernetes engines share: their Nodes, and the labels that describe a host's place."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from adapters.clients.kube import NODES, Kube, Object, annotations_of, labels_of, selector_of
+from adapters.engines.names import label_key, label_value
+from adapters.plugins.parameters import Parameters, Workspace
+from ofm.errors import BadInput
+from ofm.interfaces.publishing import Node
+from ofm.topology.canonical import Host
+
+TIER_PREFIX = "fabric.topograph.run/tier-"
+DOMAIN = "accelerator.topograph.run/domain"
+SUB_DOMAIN = "accelerator.topograph.run/sub-domain"
+INSTANCE = "topograph.run/instance"
+REGION = "topograph.run/region"
+TENANT = "ofm.io/tenant"
+INFERRED = "ofm.io/inferred"
+LabelKey = Annotated[str, AfterValidator(label_key)]
+
+
+class ClusterParams(Parameters):
+    node_selector: dict[LabelKey, str] = {}  # noqa: RUF012
+    kubeconfig: str = ""
+
+
+class Cluster:
+    def __init__(self, params: ClusterParams, workspace: Workspace) -> None:
+        # A kubeconfig can name a program to run, so a request over HTTP may not choose one.
+        if params.kubeconfig and not workspace.trusted:
+            raise BadInput("params.kubeconfig: can be set only in a local file. Set KUBECONFIG for the server instead.")
+        self.kube = Kube(str(workspace.to_read(params.kubeconfig, "params.kubeconfig")) if params.kubeconfig else None)
+        self._selector = selector_of(params.node_selector)
+
+    def node_objects(self, metadata_only: bool = True) -> dict[str, Object]:
+        return {item["metadata"]["name"]: item for item in self.kube.items(NODES, self._selector, metadata_only)}
+
+    def nodes(self) -> list[Node]:
+        found = []
+        for name, item in self.node_objects().items():
+            notes = annotations_of(item)
+            found.append(Node(name, notes.get(INSTANCE, ""), notes.get(REGION, ""), labels_of(item), notes))
+        return found
+
+
+def match_nodes(hosts: Iterable[str], nodes: Iterable[str]) -> dict[str, str]:
+    """Each host's Node: of the same name, or else the only one with the same short name in lower case."""
+    names = set(nodes)
+    short = {name: name.partition(".")[0] for name in names}
+    counts = Counter(short.values())
+    unique = {stem: name for name, stem in short.items() if counts[stem] == 1}
+    wanted = list(hosts)
+    exact = {host: host for host in wanted if host in names}
+    loose = {host: unique.get(host.partition(".")[0].lower(), "") for host in wanted if host not in names}
+    claims = Counter(loose.values())
+    return exact | {host: node for host, node in loose.items() if node and node not in exact and claims[node] == 1}
+
+
+def place_labels(host: Host, tier_keys: Sequence[str] = (), domain_key: str = DOMAIN) -> dict[str, str]:
+    keys = tier_keys or [f"{TIER_PREFIX}{tier}" for tier in range(len(host.tiers))]
+    values = dict(zip(keys, host.tiers, strict=False))
+    values |= {domain_key: host.domain, SUB_DOMAIN: host.domain and host.sub_domain, TENANT: host.tenant}
+    return {key: label_value(value) for key, value in values.items() if value}

@@ -1,0 +1,88 @@
+"""The parameters that the `slurm` and `slinky` engines share."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from adapters.plugins.parameters import Parameters
+from ofm.errors import BadInput
+
+TREE, BLOCK, FLAT = "topology/tree", "topology/block", "topology/flat"
+Plugin = Literal["topology/tree", "topology/block", "topology/flat"]
+
+
+def _each_doubles(sizes: tuple[int, ...]) -> tuple[int, ...]:
+    for smaller, larger in itertools.pairwise(sizes):
+        if larger <= smaller or larger % smaller or (larger // smaller).bit_count() > 1:
+            raise ValueError(f"{larger} must be {smaller} times 2, 4, 8 or another power of two")
+    return sizes
+
+
+BlockSizes = Annotated[
+    tuple[Annotated[int, Field(ge=1, le=65536)], ...], Field(max_length=20), AfterValidator(_each_doubles)
+]
+
+
+class BlockName(Parameters):
+    node_name_regexp: Annotated[str, Field(min_length=1, max_length=1000)]
+    format: Annotated[str, Field(min_length=1, max_length=200)]
+
+    @cached_property
+    def pattern(self) -> Any:
+        import re2  # Go's syntax, and no pattern can make it hang.
+
+        options = re2.Options()
+        options.log_errors = False
+        try:
+            return re2.compile(self.node_name_regexp, options)
+        except re2.error:
+            raise ValueError("nodeNameRegexp is not a valid RE2 expression") from None
+
+    @model_validator(mode="after")
+    def _compiles(self) -> Self:
+        assert self.pattern
+        return self
+
+    def expand(self, node: str) -> str:
+        """`format` takes $1, ${1} and ${name}, as Go's does."""
+        if not (match := self.pattern.search(node)):
+            raise BadInput(f"blockName.nodeNameRegexp: does not match the node {node}.")
+        groups = {**{str(n): text for n, text in enumerate((match.group(0), *match.groups()))}, **match.groupdict()}
+        name = re.sub(r"\$(?:\{(\w+)\}|(\w+))", lambda m: groups.get(m[1] or m[2]) or "", self.format)
+        if not name:
+            raise BadInput(f"blockName.format: gives an empty name for the node {node}.")
+        return name
+
+
+class _Shape(Parameters):
+    plugin: Plugin | None = None
+    block_sizes: BlockSizes = ()
+    block_name: BlockName | None = None
+
+    @model_validator(mode="after")
+    def _names_need_blocks(self) -> Self:
+        if self.block_name and self.plugin != BLOCK:
+            raise ValueError(f"blockName is only for plugin {BLOCK}")
+        return self
+
+
+class NamedTopology(_Shape):
+    plugin: Plugin
+    nodes: tuple[str, ...] | None = None
+    partition: Annotated[str, Field(pattern=r"^([A-Za-z0-9_][A-Za-z0-9._-]*)?$")] = ""
+    cluster_default: bool = False
+
+
+class SlurmShape(_Shape):
+    tenant_topologies: bool = False
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if self.plugin and getattr(self, "topologies", None):
+            raise ValueError("plugin and topologies cannot be set together")
+        return self

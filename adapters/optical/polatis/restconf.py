@@ -1,0 +1,160 @@
+"""Polatis over RESTCONF (RFC 8040).
+
+Never PUT the collection: that replaces every pair on the switch, other people's too.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import httpx
+
+from adapters.clients.http import NoAnswer, Reply, call, tls_context
+from adapters.optical.polatis.yang import IDENTITY, MAX_REPLY_BYTES, Login, deletions, pairs_from, power_from
+from ofm.errors import SwitchRefused
+
+JSON = "application/yang-data+json"
+YANG_PATCH = "application/yang-patch+json"
+PAIRS = "cross-connects"
+PARALLEL_DELETES = 4
+_UNSUPPORTED = (405, 415, 501)
+
+
+class RestconfSwitch:
+    def __init__(self, login: Login) -> None:
+        self._login = login
+        host = f"[{login.host}]" if ":" in login.host else login.host
+        self._base = f"{'https' if login.tls else 'http'}://{host}:{login.port}{login.root}/data/optical-switch:"
+        self._client = httpx.Client(
+            auth=(login.username, login.password),
+            headers={"Accept": JSON},
+            timeout=login.timeout_s,
+            verify=tls_context(login.ca_file),
+            limits=httpx.Limits(keepalive_expiry=120),
+            trust_env=False,
+        )
+        self._patch: str | None = None
+        """`yang`, `merge` or `none`, once the switch has been asked."""
+
+    def read(self, ingresses: Collection[int] | None = None) -> dict[int, int]:
+        # RESTCONF has no filter for a few list entries, and one GET of all beats one for each.
+        table = pairs_from(self._login, self._entries(PAIRS, "pair"), ingresses)
+        if self._patch is None:
+            self._patch = self._offered_patch()
+        return table
+
+    def power(self, ports: Collection[int] | None = None) -> dict[int, float]:
+        return power_from(self._login, self._entries("opm-power", "port"), ports)
+
+    def identity(self) -> dict[str, str]:
+        product = self._container("product-information")
+        return {name: str(product.get(name, "")) for name in IDENTITY}
+
+    def change(self, disconnect: Mapping[int, int], connect: Mapping[int, int]) -> None:
+        first, along = deletions(disconnect, connect)
+        self._patch = self._patch or self._offered_patch()
+        if self._patch == "yang":
+            reply = self._call("PATCH", PAIRS, _yang_patch(first + along, connect), YANG_PATCH)
+            if reply.status not in _UNSUPPORTED:
+                return self._require_ok(reply)
+            self._patch = "merge"
+        self._delete(first + along)
+        if not connect:
+            return None
+        pairs = [{"ingress": ingress, "egress": egress} for ingress, egress in connect.items()]
+        if self._patch == "merge":
+            reply = self._call("PATCH", PAIRS, {f"optical-switch:{PAIRS}": {"pair": pairs}})
+            if reply.status not in _UNSUPPORTED:
+                return self._require_ok(reply)
+            self._patch = "none"
+        self._delete([ingress for ingress in disconnect if ingress in connect and ingress not in first])
+        return self._require_ok(self._call("POST", PAIRS, {"pair": pairs}))
+
+    def subscribe(self, ports: Collection[int], dark_dbm: float, on_alarm: Callable[[], None]) -> bool:
+        return False
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _offered_patch(self) -> str:
+        """YANG Patch (RFC 8072) deletes and adds in one call. It is used only where it is advertised."""
+        try:
+            offer = call(self._client, "OPTIONS", self._base + PAIRS, MAX_REPLY_BYTES).headers.get("accept-patch", "")
+        except NoAnswer:
+            return "merge"
+        return "yang" if YANG_PATCH in offer else "merge"
+
+    def _delete(self, ingresses: list[int]) -> None:
+        def delete(ingress: int) -> Reply:
+            return self._call("DELETE", f"{PAIRS}/pair={ingress}")
+
+        with ThreadPoolExecutor(PARALLEL_DELETES) as threads:
+            replies = list(threads.map(delete, ingresses))
+        for ingress, first_try in zip(ingresses, replies, strict=True):
+            # A switch that locks its datastore turns away a concurrent write. Those go again, in turn.
+            reply = delete(ingress) if first_try.status in (409, 423, 429, 503) else first_try
+            if reply.status != 404:
+                self._require_ok(reply)
+
+    def _entries(self, container: str, name: str) -> list[dict[str, Any]]:
+        content = self._container(container)
+        entries = content.get(name, content.get(f"optical-switch:{name}", None if content else []))
+        entries = [entries] if isinstance(entries, dict) else entries
+        if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+            raise self._login.garbled(f"{container} does not hold a list of {name}")
+        return entries
+
+    def _container(self, name: str) -> dict[str, Any]:
+        reply = self._call("GET", name)
+        if reply.status == 404 and name != "product-information":
+            # An empty container may be "not found". So is everything behind a wrong URL: rule that out.
+            if name == PAIRS and not self._call("GET", "product-information").ok:
+                raise self._login.unreachable(f"it has no Polatis RESTCONF data under {self._login.root}")
+            return {}
+        self._require_ok(reply)
+        if reply.status == 204:
+            return {}
+        try:
+            document = reply.json()
+        except NoAnswer as error:
+            raise self._login.garbled(str(error)) from None
+        if isinstance(document, dict):
+            content = document.get(f"optical-switch:{name}", document.get(name, None if document else {}))
+            if isinstance(content, dict):
+                return content
+        raise self._login.garbled(f"it holds no {name}")
+
+    def _call(self, method: str, path: str, body: object = None, media_type: str = JSON) -> Reply:
+        options = {} if body is None else {"content": json.dumps(body), "headers": {"Content-Type": media_type}}
+        try:
+            reply = call(self._client, method, self._base + path, MAX_REPLY_BYTES, **options)
+        except NoAnswer as error:
+            raise self._login.unreachable(error) from None
+        if reply.status == 401:
+            raise self._login.rejected()
+        return reply
+
+    def _require_ok(self, reply: Reply) -> None:
+        if reply.status in (502, 504):
+            raise self._login.unreachable(f"a proxy answered {reply.status}")
+        if not reply.ok:
+            raise self._refusal(reply)
+
+    def _refusal(self, reply: Reply) -> SwitchRefused:
+        try:
+            error = next(iter(reply.json().values()))["error"][0]
+            return self._login.refused(f"HTTP {reply.status}, {error.get('error-message') or error['error-tag']}")
+        except (NoAnswer, LookupError, TypeError, AttributeError, StopIteration):
+            return self._login.refused(f"HTTP {reply.status}")
+
+
+def _yang_patch(remove: list[int], connect: Mapping[int, int]) -> dict[str, Any]:
+    edits: list[dict[str, Any]] = [{"operation": "remove", "target": f"/pair={ingress}"} for ingress in remove]
+    for ingress, egress in connect.items():
+        value = {"optical-switch:pair": [{"ingress": ingress, "egress": egress}]}
+        edits.append({"operation": "merge", "target": f"/pair={ingress}", "value": value})
+    numbered = [{"edit-id": str(number), **edit} for number, edit in enumerate(edits, 1)]
+    return {"ietf-yang-patch:yang-patch": {"patch-id": "ofm", "edit": numbered}}

@@ -1,0 +1,1 @@
+"""Draining and releasing hosts, and listing their jobs."""

@@ -1,0 +1,29 @@
+"""Cordons Kubernetes Nodes for the length of an operation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from adapters.clients.kube import NODES, annotations_of
+from adapters.engines.kubernetes.cluster import Cluster, match_nodes
+
+MARK = "ofm.io/cordoned-by"
+
+
+class Cordon:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+
+    def drain(self, hosts: Sequence[str], operation: str) -> None:
+        """A Node that someone else cordoned is left unmarked, and so stays cordoned afterwards."""
+        objects = self._cluster.node_objects(metadata_only=False)
+        nodes = match_nodes(hosts, objects).values()
+        self._set([node for node in nodes if not objects[node].get("spec", {}).get("unschedulable")], operation)
+
+    def release(self, operation: str) -> None:
+        objects = self._cluster.node_objects()
+        self._set([name for name, node in objects.items() if annotations_of(node).get(MARK) == operation], None)
+
+    def _set(self, nodes: list[str], mark: str | None) -> None:
+        change = {"metadata": {"annotations": {MARK: mark}}, "spec": {"unschedulable": True if mark else None}}
+        self._cluster.kube.each(lambda node: self._cluster.kube.patch(f"{NODES}/{node}", change), nodes)

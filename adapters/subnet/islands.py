@@ -1,0 +1,31 @@
+"""A subnet manager sees one island. Links in another plane or tenant are not its to prove."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from ofm.interfaces.control import SubnetChange
+from ofm.model.plant import Link
+from ofm.paths.components import components
+
+
+def in_one_subnet(change: SubnetChange, wires: Sequence[Link], seen: Iterable[str]) -> tuple[list[Link], list[Link]]:
+    """Splits links into those on the same island as the switches seen, and the rest."""
+    devices, intent = change.plant.devices, change.intent
+    edges = (
+        (intent.device_of(role), intent.device_of(other))
+        for role in intent.links
+        if devices[role].is_switch
+        for other in {role, *(peer.device for peer in intent.peers(role).values())}
+        if devices[other].is_switch
+    )
+    island = components(edges)
+    local = {island[name] for name in seen if name in island}
+    beyond = {wire for wire in wires if local and not any(island.get(end.device) in local for end in wire)}
+    return [wire for wire in wires if wire not in beyond], sorted(beyond)
+
+
+def out_of_reach_note(skipped: Sequence[Link]) -> str | None:
+    if not skipped:
+        return None
+    return f"{len(skipped)} new links are in another subnet. Their routes were not proved: that is for its own manager."

@@ -1,0 +1,53 @@
+"""Commands that work on the fabric tables alone."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from api.cli.app import FabricPath, Json, app, show
+from api.cli.describe import count_line
+from ofm.errors import some
+
+PANEL = "Work on the tables"
+
+
+@app.command(rich_help_panel=PANEL)
+def check(fabric: FabricPath, as_json: Json = False) -> None:
+    """Report every error in the tables, and each switch role that no spare can fill."""
+    from adapters.files.fabric_reader import read_fabric
+    from ofm.model.optics import flaws_of
+    from ofm.planning.spares import unprotected
+
+    loaded = read_fabric(fabric)
+    bare = unprotected(loaded.plant, loaded.intent)
+    lines = [f"The tables are valid: {count_line(loaded.counts())}."]
+    lines += [f"! {reason}" for reason in list(bare.values())[:50]]
+    lines += [
+        f"{len(bare)} roles are unprotected: {some(bare, 12)}." if bare else "Every switch role has a spare that fits."
+    ]
+    flaws = flaws_of(loaded.plant, loaded.links)
+    lines += [f"! This link will not work: {flaw}." for flaw in flaws[:50]]
+    document = {"counts": loaded.counts(), "unprotected": list(bare), "reasons": bare, "optical": flaws}
+    show(document, as_json, lines, ok=not flaws)
+
+
+@app.command(rich_help_panel=PANEL)
+def draw(
+    fabric: FabricPath,
+    out: Annotated[Path | None, typer.Option("--out", metavar="FILE.svg", help="Default: standard output.")] = None,
+    width: Annotated[int, typer.Option(min=300, max=20_000, help="A wider picture groups fewer devices.")] = 1200,
+    as_json: Json = False,
+) -> None:
+    """Draw the fabric as SVG."""
+    from adapters.files.fabric_reader import read_fabric
+    from adapters.files.text import write_output
+    from adapters.reports.fabric_picture import draw as picture_of
+
+    loaded = read_fabric(fabric)
+    svg = picture_of(loaded.plant, loaded.intent, width)
+    if out:
+        write_output(out, svg)
+    show({"file": str(out)} if out else {"svg": svg}, as_json, [f"Wrote {out}." if out else svg])

@@ -1,0 +1,120 @@
+"""Commands that look after a site without a running controller."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from api.cli.app import DEFAULT_CONFIG, ConfigPath, Force, Json, app, show
+from ofm.errors import BadInput
+
+PANEL = "Look after a site"
+
+
+@app.command(rich_help_panel=PANEL)
+def drill(
+    fabric: Annotated[
+        Path | None, typer.Argument(metavar="[FABRIC]", help="Default: the site of -c, as it is now.")
+    ] = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: Json = False,
+) -> None:
+    """Fail each switch in turn on an emulated copy, and report what would not recover."""
+    from adapters.files.fabric_reader import read_fabric
+    from api.cli.progress import tracked
+    from api.lab.drill import drill as run_drill
+    from api.offline.site_view import Site
+    from ofm.planning.spares import unprotected
+
+    loaded, stored = (read_fabric(fabric), []) if fabric else (Site(config).fabric, Site(config).stored_edits())
+    roles = sum(loaded.plant.devices[role].is_switch for role in loaded.intent.links)
+    outcomes = list(tracked(run_drill(loaded, stored), "Drilling", roles))
+    lost = [outcome for outcome in outcomes if not outcome.recovered]
+    by_design = unprotected(loaded.plant, loaded.intent)
+    document = {
+        "emulated": True,
+        "roles": [outcome._asdict() for outcome in outcomes],
+        "not_recovered": [outcome.role for outcome in lost],
+        "unprotected": list(by_design),
+    }
+    lines = [f"! {outcome.role}: {outcome.reason}" for outcome in lost]
+    lines.append(f"{len(outcomes) - len(lost)} of {len(outcomes)} switch roles recover (emulated).")
+    show(document, as_json, lines, ok=not lost)
+
+
+@app.command(rich_help_panel=PANEL)
+def adopt(
+    config: ConfigPath = DEFAULT_CONFIG,
+    out: Annotated[Path | None, typer.Option(help="Default: links.csv in the fabric's folder.")] = None,
+    force: Force = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Write nothing.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Derive links.csv from the cross-connects that the switches hold. No light moves."""
+    from adapters.files.fabric_reader import LINKS
+    from adapters.files.fabric_writer import link_rows, write_files
+    from adapters.files.tables import csv_text
+    from api.offline.site_view import Site
+    from ofm.checks.links_from_switches import links_on
+
+    site = Site(config, links_optional=True)
+    plant = site.fabric.plant
+    path = out or site.fabric_path / "links.csv"
+    if not out and not site.fabric_path.is_dir():
+        raise BadInput("The fabric is a workbook. Give --out links.csv, and paste that into its links sheet.")
+    links, doubts = links_on(plant, site.tables())
+    cables = [link for link in site.fabric.links if link.a not in plant.fibers]
+    rows = link_rows(plant, [*links, *cables])
+    if not dry_run:
+        only_cables = not out and len(cables) == len(site.fabric.links)  # Every row of the old file is kept.
+        write_files(path.parent, {path.name: csv_text(LINKS.required, rows)}, force or only_cables)
+    document = {
+        "file": str(path),
+        "links": [dict(zip(LINKS.required, row, strict=True)) for row in rows],
+        "skipped": doubts,
+    }
+    summary = f"{len(links)} optical links and {len(cables)} direct cables" + (
+        " found." if dry_run else f" written to {path}."
+    )
+    show(document, as_json, [*(f"! {doubt}" for doubt in doubts), summary], ok=not doubts)
+
+
+@app.command(rich_help_panel=PANEL)
+def backup(
+    file: Path,
+    config: ConfigPath = DEFAULT_CONFIG,
+    load: Annotated[bool, typer.Option("--load", help="The other way: fill an empty state from FILE.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Copy the state to a SQLite file, consistently, while the controller runs."""
+    from contextlib import closing
+
+    from adapters.stores.backup import back_up, copy_state
+    from adapters.stores.database import Database
+    from api.offline.site_view import Site
+
+    if load and not file.is_file():
+        raise BadInput(f"{file}: there is no such backup.")
+    with closing(Site(config).database()) as state:
+        count = copy_state(Database(str(file)), state) if load else back_up(state, file)
+    show(
+        {"file": str(file), "operations": count},
+        as_json,
+        [f"Copied {count} operations {'from' if load else 'to'} {file}."],
+    )
+
+
+@app.command(rich_help_panel=PANEL)
+def doctor(config: ConfigPath = DEFAULT_CONFIG, as_json: Json = False) -> None:
+    """Check the configuration, switches, subnet manager and publish targets. It changes nothing."""
+    from api.offline.doctor import examine
+
+    checks = list(examine(config))
+    marks = {"ok": "ok     ", "warning": "! warn ", "failed": "! FAIL "}
+    lines = (
+        f"{marks[c.result]} {c.name}: {c.detail}" + (f"\n        To mend: {c.mend}" if c.mend else "") for c in checks
+    )
+    sound = all(check.result != "failed" for check in checks)
+    show({"ok": sound, "checks": [check._asdict() for check in checks]}, as_json, lines, sound)

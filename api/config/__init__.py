@@ -1,0 +1,1 @@
+"""`ofm.yaml`, and what it builds."""

@@ -1,0 +1,237 @@
+"""`ofm.yaml`. Paths are relative to the file."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, SecretStr, field_validator, model_validator
+
+from adapters.files.text import read_document, read_text
+from adapters.plugins.parameters import Strict, checked
+from api.config.address import DEFAULT_PORT
+from ofm.detection.restraint import Mode, Rules
+from ofm.errors import BadInput
+
+Role = Literal["viewer", "reporter", "operator", "admin"]
+SCHEMES = {"netconf": 830, "restconf+https": 443, "restconf+http": 8008}
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+
+
+def _seconds(given: object) -> object:
+    """A number of seconds, or a duration such as 500ms or 1m30s."""
+    if isinstance(given, str) and re.fullmatch(r"(?:[0-9]{1,9}(?:\.[0-9]+)?(?:ms|s|m|h)){1,4}", given):
+        return sum(float(count) * _UNITS[unit] for count, unit in re.findall(r"([0-9.]+)(ms|s|m|h)", given))
+    return given
+
+
+def _web_url(url: str) -> str:
+    if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
+        raise ValueError("should be an http:// or https:// address")
+    return url
+
+
+Seconds = Annotated[float, BeforeValidator(_seconds), Field(ge=0, le=7 * 86400)]
+Period = Annotated[Seconds, Field(gt=0)]
+WebUrl = Annotated[str, AfterValidator(_web_url)]
+
+
+class Section(Strict):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    def secret(self, name: str, base: Path, where: str) -> str:
+        """The value of NAME, or of the variable NAME_env, or of the file NAME_file."""
+        inline, variable, file = (getattr(self, name + suffix, None) for suffix in ("", "_env", "_file"))
+        if sum(given is not None for given in (inline, variable, file)) > 1:
+            raise BadInput(f"{where}: {name} is given in more than one way. Keep one.")
+        if variable and variable not in os.environ:
+            raise BadInput(f"{where}.{name}_env: the variable {variable} is not set. Export it before starting ofm.")
+        if variable or file:
+            return os.environ[variable] if variable else read_text(base / str(file)).strip()
+        return inline.get_secret_value() if inline else ""
+
+
+class _Account(Section):
+    username: str = "admin"
+    password: SecretStr | None = None
+    password_env: str | None = None
+    password_file: Path | None = None
+    ca_file: Path | None = None
+
+
+class SwitchSection(_Account):
+    url: str
+    timeout: Period = 10
+    known_hosts: Path | None = None
+    key_file: Path | None = None
+    wavelength_nm: Annotated[float, Field(ge=1260, le=1640)] | None = None
+
+    @field_validator("url")
+    @classmethod
+    def _known_scheme(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in SCHEMES or not parts.hostname or parts.port == 0:
+            raise ValueError("write netconf://HOST:830, restconf+https://HOST or restconf+http://HOST:8008")
+        if parts.username is not None:
+            raise ValueError("keep the login out of the address. Use username and password_env")
+        return url
+
+
+class SubnetSection(_Account):
+    kind: Literal["opensm", "ufm", "webhook", "none"] = "none"
+    timeout: Period = 60
+    pid_file: Path | None = None
+    sweep_command: tuple[str, ...] = ()
+    ca: str | None = None
+    port: int | None = None
+    command_prefix: tuple[str, ...] = ()
+    env: dict[str, str] = Field(default_factory=dict)
+    workdir: Path | None = None
+    url: WebUrl | None = None
+    token: SecretStr | None = None
+    token_env: str | None = None
+    token_file: Path | None = None
+
+    @model_validator(mode="after")
+    def _has_its_url(self) -> Self:
+        if self.kind in ("ufm", "webhook") and not self.url:
+            raise ValueError(f"kind {self.kind} needs a url")
+        return self
+
+
+class PublishEntry(Section):
+    engine: str
+    params: dict[str, Any] = Field(default_factory=dict)
+
+
+class TlsSection(Section):
+    cert: Path
+    key: Path
+    ca_cert: Path | None = None
+    client_ca: Path | None = None
+    client_cert: Path | None = None
+    client_key: Path | None = None
+
+
+class HttpSection(Section):
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=1, le=65535)] = DEFAULT_PORT
+    ssl: bool | None = None
+    urls: tuple[WebUrl, ...] = ()
+    max_body_mib: Annotated[int, Field(ge=1, le=1024)] = 64
+    reads_per_second: Annotated[float, Field(gt=0)] = 2000
+    changes_per_second: Annotated[float, Field(gt=0)] = 200
+
+
+class TokenEntry(Section):
+    name: str
+    role: Role
+    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
+
+class AuthSection(Section):
+    tokens: tuple[TokenEntry, ...] = ()
+    anonymous: Literal["none", "viewer", "reporter"] = "none"
+
+
+class DetectionSection(Section):
+    mode: Annotated[Mode, BeforeValidator(lambda given: "off" if given is False else given)] = Rules.mode
+    interval: Period = 1
+    subnet_interval: Period = 30
+    notifications: bool = False
+    hold_down: Seconds = Rules.hold_down
+    flap_count: Annotated[int, Field(ge=1)] = Rules.flap_count
+    flap_window: Seconds = Rules.flap_window
+    flap_hold: Seconds = Rules.flap_hold
+    max_swaps_per_hour: Annotated[int, Field(ge=0)] = Rules.max_swaps_per_hour
+    max_port_moves_per_hour: Annotated[int, Field(ge=0)] = Rules.max_port_moves_per_hour
+    mass_failure_switches: Annotated[int, Field(ge=2)] = Rules.mass_failure_switches
+    mass_failure_hold: Seconds = Rules.mass_failure_hold
+    replace_hosts: bool = Rules.replace_hosts
+    mend_drift: bool = Rules.mend_drift
+
+    def rules(self) -> Rules:
+        return Rules(**self.model_dump(exclude={"interval", "subnet_interval", "notifications"}))
+
+
+class ProbeSection(Section):
+    tool: Literal["perftest", "nccl", "iperf3", "emulator"] | None = None
+    launcher: Literal["ssh", "srun"] | Annotated[tuple[str, ...], Field(min_length=1)] = "ssh"
+    seconds: Annotated[int, Field(ge=1, le=600)] = 2
+    port: Annotated[int, Field(ge=1024, le=60000)] = 18515
+    latency: bool = False
+    addresses: dict[str, str] = Field(default_factory=dict)
+
+
+class NotifyEntry(Section):
+    url: SecretStr | None = None
+    url_env: str | None = None
+    token: SecretStr | None = None
+    token_env: str | None = None
+    ca_file: Path | None = None
+    events: tuple[str, ...] = ("operation", "alert", "cleared", "mode", "leader")
+
+
+class Config(Section):
+    fabric: Path | None = None
+    state: str = Field(default="ofm.db", repr=False)
+    lease: Annotated[Seconds, Field(ge=1)] = 10
+    http: HttpSection = HttpSection()
+    ssl: TlsSection | None = None
+    auth: AuthSection | None = None
+    switches: dict[str, SwitchSection] = Field(default_factory=dict)
+    subnet: SubnetSection = SubnetSection()
+    publish: tuple[PublishEntry, ...] = ()
+    naming: Literal["device", "role"] = "device"
+    detection: DetectionSection = DetectionSection()
+    notify: tuple[NotifyEntry, ...] = ()
+    probe: ProbeSection = ProbeSection()
+    dark_dbm: float = -35
+    drain_timeout: Seconds = 3600
+    light_timeout: Seconds = 2
+
+    write_dirs: tuple[Path, ...] = (Path(), Path("/etc/slurm"))
+    read_dirs: tuple[Path, ...] | None = None
+    provider: str = ""
+    provider_params: dict[str, Any] = Field(default_factory=dict, alias="providerParams")
+    engine: str = ""
+    engine_params: dict[str, Any] = Field(default_factory=dict, alias="engineParams")
+    aggregation_delay: Seconds = Field(default=1, alias="requestAggregationDelay")
+    aggregation_max_delay: Seconds | None = Field(default=None, alias="requestAggregationMaxDelay")
+    page_size: int = Field(default=0, alias="pageSize")
+    credentials_path: Path | None = Field(default=None, alias="credentialsPath")
+    env: dict[str, Annotated[str, BeforeValidator(lambda given: "" if given is None else given)]] = Field(
+        default_factory=dict, repr=False
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_topograph_listens(cls, given: Any) -> Any:
+        """Topograph's own file has no `host`, and means every interface."""
+        if isinstance(given, dict) and "fabric" not in given and "requestAggregationDelay" in given:
+            http = given.get("http") or {}
+            return {**given, "http": {"host": "0.0.0.0", "ssl": False, **http}} if isinstance(http, dict) else given
+        return given
+
+    @model_validator(mode="after")
+    def _fabric_is_named(self) -> Self:
+        if self.fabric is None and (self.switches or self.publish):
+            raise ValueError("fabric is missing. Name the folder or workbook of the tables")
+        return self
+
+    @model_validator(mode="after")
+    def _tls_is_complete(self) -> Self:
+        if self.http.ssl and not self.ssl:
+            raise ValueError("http.ssl is true, so an ssl section with cert and key is needed")
+        return self
+
+    @property
+    def tls(self) -> TlsSection | None:
+        return None if self.http.ssl is False else self.ssl
+
+
+def load_config(path: Path) -> Config:
+    return checked(Config, read_document(path), f"{path.name}: ")

@@ -1,0 +1,168 @@
+"""A running `ofm serve`: its state, its turn as leader, and the loop that it runs while it leads."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from adapters.files.fabric_reader import read_fabric
+from adapters.stores.access import AccessStore
+from adapters.stores.journal import SqlJournal
+from adapters.stores.leadership import FileLock, Leadership, Lease
+from api.config.address import TOKEN_FILE
+from api.config.build_adapters import open_database, open_engines, open_notifiers, open_switches
+from api.config.schema import Config, load_config
+from api.daemon.leader import Loop, logged, new_scheduler
+from api.daemon.metrics import Metrics
+from api.daemon.tokens import Access
+from api.publisher.queue import RequestQueue
+from api.publisher.request_defaults import export_environment
+from ofm.control.events import Event, Events
+from ofm.control.runtime import Runtime
+from ofm.errors import BadInput, NotFound, NotLeader, OfmError, Refused, StoreError
+from ofm.model.fabric import Fabric
+from ofm.planning.stored_intent import restore_intent
+
+
+class Service:
+    def __init__(self, config_path: Path, fabric: Fabric | None = None) -> None:
+        self.config_path = config_path
+        self.base = config_path.resolve().parent
+        self.config = load_config(config_path)
+        self.events = Events(Runtime())
+        export_environment(self.config)
+        self._fabric = fabric or (self._read_fabric(self.config) if self.config.fabric else None)
+        self._database = open_database(self.config, self.base)
+        path = self._database.path
+        self._leadership: Leadership = FileLock(path) if path else Lease(self._database, self.config.lease)
+        self.journal = SqlJournal(self._database, self._leadership)
+        self.access = Access(None, self.config.auth)
+        self.leading: Loop | None = None
+        self._has_term = False
+        self._changing = threading.RLock()
+        self.jobs = new_scheduler()
+        delay, longest = self.config.aggregation_delay, self.config.aggregation_max_delay
+        self.requests = RequestQueue(new_scheduler(), delay, 4 * delay if longest is None else longest)
+        self.inject_fault: Callable[[str, str], None] | None = None
+        """Set by the demo."""
+        self._notifiers = open_notifiers(self.config, self.base)
+        self.metrics = Metrics(self)
+        self.events.listeners += [self.metrics.count, self._republish, *(notifier.tell for notifier in self._notifiers)]
+
+    @property
+    def loop(self) -> Loop:
+        if loop := self.leading:
+            return loop
+        self.require_fabric()
+        raise NotLeader("This controller is the standby. Send the request to the leader.")
+
+    def require_fabric(self) -> None:
+        if self._fabric is None:
+            raise NotFound("This server only publishes topologies. Add `fabric` to its configuration.")
+
+    def __enter__(self) -> Self:
+        try:
+            self._start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def _start(self) -> None:
+        self.requests.start()
+        if self._fabric is None:
+            return
+        if self._database.path:
+            self._leadership.acquire()
+        self._database.upgrade()
+        self.access = Access(AccessStore(self._database), self.config.auth)
+        self.access.ensure_admin(self.base / TOKEN_FILE)
+        self.jobs.start()
+        self.jobs.add_job(logged(self.access.refresh), "interval", seconds=2)
+        if not self._database.path:
+            self.jobs.add_job(logged(self._renew), "interval", seconds=self.config.lease / 4)
+            self.jobs.add_job(logged(self._campaign), "interval", seconds=self.config.lease / 4)
+        self._campaign(first=True)
+
+    def __exit__(self, *_: object) -> None:
+        with self._changing:
+            self._stop_leading()
+            self.requests.stop()
+            for notifier in self._notifiers:
+                notifier.close()
+            if self.jobs.running:
+                self.jobs.shutdown(wait=False)
+            with suppress(StoreError):
+                self._leadership.resign()
+            self._database.close()
+
+    def reload(self) -> Fabric:
+        """Take on edited tables and configuration. If they contradict the state, nothing changes."""
+        with self._changing:
+            old = self.loop
+            config = load_config(self.config_path)
+            fabric = self._read_fabric(config)
+
+            def check() -> None:
+                if old.controller.unsettled:
+                    raise Refused("An operation is still unsettled. Reload once it has ended.")
+                restore_intent(fabric, self.journal.edits())
+
+            new = Loop(config, self.base, fabric, self.journal, self.events)
+            old.controller.retire(check)
+            old.stop()
+            self.config, self._fabric, self.access.section = config, fabric, config.auth
+            self.access.refresh()
+            self.leading = new
+            new.start()
+            self.events.emit("reload", "The tables and the configuration were read again.")
+            return fabric
+
+    def _read_fabric(self, config: Config) -> Fabric:
+        if config.fabric is None:
+            raise BadInput(f"{self.config_path.name}: fabric is missing. Name the folder or workbook of the tables.")
+        fabric = read_fabric(self.base / config.fabric)
+        # A standby must find its mistakes now, not on the night that it takes over.
+        open_switches(config, self.base, fabric.plant)
+        open_engines(config, self.base)
+        return fabric
+
+    def _campaign(self, first: bool = False) -> None:
+        with self._changing:
+            if self._has_term or not self.jobs.running or self._fabric is None:
+                return
+            self._stop_leading()
+            if not self._leadership.acquire():
+                return
+            self._has_term = True
+            loop = Loop(self.config, self.base, self._fabric, self.journal, self.events)
+            try:
+                loop.start()
+            except OfmError:
+                self._has_term = False
+                loop.stop()
+                self._leadership.resign()
+                raise
+            self.leading = loop
+            if not first:
+                self.events.emit("leader", "This controller is now the leader.")
+
+    def _renew(self) -> None:
+        try:
+            if self._has_term:
+                self._leadership.confirm()
+        except NotLeader:
+            self._has_term = False
+            self.events.emit("leader", "This controller has lost the lease, and is now the standby.")
+
+    def _republish(self, event: Event) -> None:
+        if event.get("changed"):
+            self.requests.fabric_changed()
+
+    def _stop_leading(self) -> None:
+        loop, self.leading = self.leading, None
+        if loop:
+            loop.stop()

@@ -1,0 +1,111 @@
+"""Prometheus metrics. Gauges are read from the controller's state at each scrape."""
+
+from __future__ import annotations
+
+from collections import Counter as Tally
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from api.daemon.leader import Loop
+from api.daemon.status import status_of
+from ofm.control.events import Event
+from ofm.model.plant import SWITCH_KINDS
+
+if TYPE_CHECKING:
+    from api.daemon.daemon import Service
+
+BUCKETS = (0.001, 0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+PER_PORT_UP_TO = 20_000
+
+
+class Metrics:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._registry = registry = CollectorRegistry()
+        self._operations = Counter("ofm_operations", "Operations that ended.", ["kind", "state"], registry=registry)
+        self._steps = Histogram(
+            "ofm_step_seconds", "Time in each step.", ["kind", "step"], buckets=BUCKETS, registry=registry
+        )
+        for state in ("done", "refused", "rolled_back"):  # So that increase() sees the first one.
+            self._operations.labels("failover", state)
+        registry.register(self)  # type: ignore[arg-type,unused-ignore]
+
+    def text(self) -> bytes:
+        return generate_latest(self._registry)
+
+    def count(self, event: Event) -> None:
+        if event.get("state", "running") != "running":
+            self._operations.labels(event["kind"], event["state"]).inc()
+            for step, ms in event["timings_ms"].items():
+                self._steps.labels(event["kind"], step).observe(ms / 1000)
+
+    def collect(self) -> Iterator[Metric]:
+        requests = CounterMetricFamily(
+            "topograph_requests", "Topology requests run.", labels=["provider", "engine", "status"]
+        )
+        for labels, count in self._service.requests.outcomes.copy().items():
+            requests.add_metric([*map(str, labels)], count)
+        yield requests
+        loop = self._service.leading
+        if self._service.config.fabric:
+            yield GaugeMetricFamily("ofm_leader", "1 on the controller that holds the fabric.", bool(loop))
+        if loop:
+            yield from _of_fabric(loop, status_of(loop))
+
+
+def _of_fabric(loop: Loop, status: dict[str, Any]) -> Iterator[Metric]:
+    plant = loop.state.plant
+    for name, text, value in (
+        ("capacity_ratio", "The share of the wanted links that work.", status["capacity"]),
+        ("unprotected_roles", "Switch roles that no free spare can fill.", len(status["unprotected"])),
+        ("failed_parts", "Devices and ports marked as failed.", len(status["failed"])),
+        ("drift_cross_connects", "Cross-connects that differ from the intent.", len(status["drift"])),
+        (
+            "operations_needing_attention",
+            "Neither finished nor undone.",
+            sum(o["state"] != "running" for o in status["unsettled"]),
+        ),
+        ("paused", "1 while automatic action is paused.", bool(status["paused"])),
+    ):
+        yield GaugeMetricFamily(f"ofm_{name}", text, value)
+    free, kinds = Tally(map(plant.kind, status["spares"])), {plant.kind(name) for name in plant.spares}
+    yield _gauge(
+        "free_spares", "Spares with no role.", ["kind"], (([k], free[k]) for k in ("host", *SWITCH_KINDS) if k in kinds)
+    )
+    owed = Tally(entry["step"] for entry in status["pending"] if entry["error"])
+    owed["publish"] = max(owed["publish"], bool(status["publish_error"]))
+    yield _gauge(
+        "pending_steps",
+        "Later steps being retried.",
+        ["step"],
+        (([s], owed[s]) for s in ("subnet", "publish", "release")),
+    )
+    alerts = Tally(alert["name"].partition("/")[0] for alert in status["alerts"])
+    yield _gauge("alerts", "The detector's alerts.", ["kind"], (([kind], count) for kind, count in alerts.items()))
+    yield _gauge(
+        "ocs_up", "1 if the OCS answers.", ["ocs"], (([o], o not in status["unreachable"]) for o in plant.ocs_units)
+    )
+    power = loop.watcher.power.copy()
+    sent = {
+        ocs: {plant.senders[ocs][n]: dbm for n, dbm in seen.items() if n in plant.senders[ocs]}
+        for ocs, seen in power.items()
+    }
+    yield _gauge(
+        "optical_power_min_dbm",
+        "The weakest port of each OCS.",
+        ["ocs"],
+        (([o], min(p.values())) for o, p in sent.items() if p),
+    )
+    if len(plant.fibers) <= PER_PORT_UP_TO:
+        readings = (([ocs, *port], dbm) for ocs, ports in sent.items() for port, dbm in ports.items())
+        yield _gauge("optical_power_dbm", "Light from each port, at the OCS.", ["ocs", "device", "port"], readings)
+
+
+def _gauge(name: str, text: str, labels: Sequence[str], samples: Iterable[tuple[Sequence[str], float]]) -> Metric:
+    family = GaugeMetricFamily(f"ofm_{name}", text, labels=labels)
+    for values, number in samples:
+        family.add_metric(values, number)
+    return family

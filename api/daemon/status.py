@@ -1,0 +1,64 @@
+"""What `ofm status` and `GET /v1/fabric` show."""
+
+from __future__ import annotations
+
+import threading
+from functools import lru_cache
+from typing import Any
+
+from api.daemon.leader import Loop
+from ofm.checks.capacity import capacity
+from ofm.control.state import FabricState
+from ofm.names import natural
+from ofm.planning.spares import unprotected
+
+_working = threading.Lock()
+
+
+def status_of(loop: Loop) -> dict[str, Any]:
+    state, watcher = loop.state, loop.watcher
+    owed = loop.controller.journal.unfinished()
+    return {
+        **summary(state),
+        "view": f"{state.fingerprint}:{state.view_version}:{hash(watcher.down)}",
+        "down": sorted(watcher.down),
+        "unreachable": dict(state.unreachable),
+        "mode": watcher.rules.mode,
+        "paused": watcher.paused,
+        "last_cycle": watcher.verdict,
+        "alerts": [{"name": name, "message": message} for name, message in sorted(watcher.alerts.items())],
+        "proposals": list(watcher.proposals.values()),
+        "unsettled": [{"id": op.id, "state": op.state, "reason": op.reason} for op in owed if op.unsettled],
+        "pending": [
+            {"operation": op.id, "step": step, "error": error} for op in owed for step, error in op.pending.items()
+        ],
+        "publish_error": loop.controller.paperwork.publish_error,
+    }
+
+
+def summary(state: FabricState) -> dict[str, Any]:
+    """The part that takes time on a large fabric. One reader works it out for each version; the others wait."""
+    with _working:
+        return _summary(state, state.view_version)
+
+
+@lru_cache(maxsize=2)
+def _summary(state: FabricState, version: int) -> dict[str, Any]:
+    plant, intent = state.plant, state.intent
+    tenants: dict[str, list[str]] = {}
+    for role in sorted(intent.tenants, key=natural):
+        tenants.setdefault(intent.tenants[role], []).append(role)
+    return {
+        "counts": state.fabric.counts(),
+        "ocs": plant.ocs_units,
+        "revision": state.revision,
+        "capacity": capacity(intent, state.unconnected()),
+        "bindings": dict(sorted(intent.bindings.items())),
+        "spares": intent.free_spares(plant),
+        "failed": sorted([*intent.failed, *map(str, intent.failed_ports)], key=natural),
+        "maintenance": sorted(intent.parked, key=natural),
+        "unprotected": list(unprotected(plant, intent)),
+        "tenants": tenants,
+        "quarantined": sorted(intent.quarantined, key=natural),
+        "drift": [entry.to_json(plant) for entry in state.all_drift()],
+    }

@@ -1,0 +1,174 @@
+"""Runs before any route: who is asking, whether they may, how often and how much. Then the audit trail."""
+
+from __future__ import annotations
+
+import asyncio
+import ipaddress
+import json
+import logging
+import time
+from urllib.parse import quote
+
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from adapters.stores.access import Caller
+from api.daemon.daemon import Service
+from api.daemon.tokens import ROLES
+from ofm.errors import StoreError
+
+BURST_S = 5
+FAILED_LOGINS_PER_S = 10
+BODY_TIMEOUT_S = 60
+MAX_BUCKETS = 10_000
+_TOPOGRAPH = {"/v1/generate": "reporter", "/v1/topology": "viewer", "/v1/lookup": "viewer", "/metrics": "viewer"}
+_ADMIN = ("/v1/tokens", "/v1/audit", "/v1/reload")
+_REPORTER = ("/v1/faults", "/v1/alertmanager")
+log = logging.getLogger("ofm")
+
+
+def role_needed(method: str, path: str) -> str:
+    if path in _TOPOGRAPH:
+        return _TOPOGRAPH[path]
+    if path.startswith(_ADMIN):
+        return "admin"
+    if method in ("GET", "HEAD"):
+        return "viewer" if path.startswith("/v1/") else "none"
+    return "reporter" if path in _REPORTER else "operator"
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app = app
+        self._service = service
+        self._buckets: dict[tuple[str, str], tuple[float, float]] = {}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        headers = dict(scope["headers"])
+        address = (scope.get("client") or ("",))[0]
+        reads = scope["method"] in ("GET", "HEAD") or scope["path"] == "/v1/lookup"
+        caller = self._caller(scope, headers.get(b"authorization", b"").decode("latin-1"), address)
+        scope["state"] = state = {"caller": caller, "audit": ""}
+        status, body = 500, b""
+
+        async def sending(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        refusal = self._refusal(scope, caller, address, reads)
+        if refusal is None and scope["method"] not in ("GET", "HEAD"):
+            body, refusal = await self._body(receive, headers)
+            receive = _replay(body, receive)
+            # `curl -d` labels its JSON as a form, and Topograph accepts that.
+            scope["headers"] = [
+                *(h for h in scope["headers"] if h[0] != b"content-type"),
+                (b"content-type", b"application/json"),
+            ]
+        try:
+            await (refusal or self._app)(scope, receive, sending)
+        finally:
+            if not reads and status != 429:
+                action = f"{scope['method']} {quote(scope['path'][:200], errors='replace')}"
+                await asyncio.to_thread(self._audit, caller, address, action, status, str(state["audit"]))
+        return None
+
+    def _caller(self, scope: Scope, authorization: str, address: str) -> Caller | None:
+        access = self._service.access
+        scheme, _, token = authorization.partition(" ")
+        if authorization:
+            return access.identify(token.strip()) if scheme.casefold() == "bearer" else None
+        if access.section:
+            return Caller("anonymous", access.section.anonymous)
+        if scope["path"] in _TOPOGRAPH:
+            return Caller("anonymous", "reporter")
+        return Caller("anonymous", "viewer" if _is_loopback(address) else "none")
+
+    def _refusal(self, scope: Scope, caller: Caller | None, address: str, reads: bool) -> JSONResponse | None:
+        needed, http = role_needed(scope["method"], scope["path"]), self._service.config.http
+        anonymous = caller is None or caller.name == "anonymous"
+        allowed = caller is not None and ROLES.index(caller.role) >= ROLES.index(needed)
+        if anonymous and (not allowed or not (reads or scope["path"] in _TOPOGRAPH)):
+            if not self._within_rate(("login", address), FAILED_LOGINS_PER_S):
+                return _too_often()
+            return _refuse(
+                401, "This needs a valid token: Authorization: Bearer TOKEN.", {"WWW-Authenticate": "Bearer"}
+            )
+        assert caller
+        # Reads and changes are counted apart, so that polling can never crowd out a fault report.
+        key = ("reads" if reads else "changes", address if anonymous else caller.name)
+        if not self._within_rate(key, http.reads_per_second if reads else http.changes_per_second):
+            return _too_often()
+        return None if allowed else _refuse(403, f"{caller.name} has the role {caller.role}, and this needs {needed}.")
+
+    def _within_rate(self, key: tuple[str, str], per_second: float) -> bool:
+        now, full = time.monotonic(), max(1, per_second * BURST_S)
+        left, then = self._buckets.get(key, (full, now))
+        left = min(full, left + (now - then) * per_second)
+        if len(self._buckets) > MAX_BUCKETS:
+            self._buckets.clear()
+        self._buckets[key] = (left - 1 if left >= 1 else left), now
+        return left >= 1
+
+    async def _body(self, receive: Receive, headers: dict[bytes, bytes]) -> tuple[bytes, JSONResponse | None]:
+        limit = self._service.config.http.max_body_mib
+        too_large = _refuse(413, f"The body is larger than the limit of {limit} MiB (http.max_body_mib).")
+        if int(headers.get(b"content-length", 0)) > limit << 20:
+            return b"", too_large
+        body = bytearray()
+        try:
+            async with asyncio.timeout(BODY_TIMEOUT_S):
+                while True:
+                    message = await receive()
+                    body += message.get("body", b"")
+                    if len(body) > limit << 20:
+                        return b"", too_large
+                    if not message.get("more_body"):
+                        break
+        except TimeoutError:
+            return b"", _refuse(408, f"The body did not arrive within {BODY_TIMEOUT_S} s.")
+        if b"\\u" in body and _holds_broken_text(body):
+            return b"", _refuse(400, "The body holds a NUL or half of a surrogate pair.")
+        return bytes(body), None
+
+    def _audit(self, caller: Caller | None, address: str, action: str, status: int, detail: str) -> None:
+        try:
+            if store := self._service.access.store:
+                store.note(caller.name if caller else "unknown token", address, action, status, detail[:2000])
+        except StoreError as error:
+            log.error("The audit trail misses %s: %s", action, error)
+
+
+def _holds_broken_text(body: bytearray) -> bool:
+    try:
+        return b"\\u0000" in json.dumps(json.loads(body), ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        return True
+    except (ValueError, RecursionError):
+        return False  # The route reports that.
+
+
+def _replay(body: bytes, receive: Receive) -> Receive:
+    messages: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def again() -> Message:
+        return messages.pop() if messages else await receive()
+
+    return again
+
+
+def _is_loopback(address: str) -> bool:
+    try:
+        return ipaddress.ip_address(address).is_loopback
+    except ValueError:
+        return False
+
+
+def _too_often() -> JSONResponse:
+    return _refuse(429, "Too many requests. Wait a second.", {"Retry-After": "1"})
+
+
+def _refuse(status: int, message: str, headers: dict[str, str] | None = None) -> JSONResponse:
+    return JSONResponse({"error": message}, status, headers)

@@ -1,0 +1,132 @@
+"""The console's files, and the routes that mostly it uses."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+from functools import lru_cache
+from importlib.resources import files
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+
+from adapters.files.change_tables import DEMAND, WANTED_LINKS, demand_rows, link_rows_wanted
+from adapters.files.tables import parse_table
+from adapters.files.text import decode
+from adapters.plugins.parameters import Strict
+from adapters.reports.fabric_boxes import state_of
+from adapters.reports.fabric_picture import draw, stylesheet
+from api.daemon.daemon import Service
+from api.http.bodies import Name
+from ofm.checks.dependents import trace
+from ofm.control.state import FabricState
+from ofm.errors import BadInput, NotFound
+from ofm.model.plant import CrossConnect, Link, Port
+from ofm.names import natural
+from ofm.planning.drift import Drift
+
+MEDIA = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+class Upload(Strict):
+    name: Name
+    base64: Annotated[str, Field(repr=False)]
+
+
+class DemoFault(Strict):
+    fault: Name
+    target: Name
+
+
+def console_routes(service: Service) -> APIRouter:
+    router = APIRouter(tags=["console"])
+    assets = {file.name: file.read_bytes() for file in files("api.console").joinpath("static").iterdir()}
+    assets["picture.css"] = stylesheet().encode()
+
+    @router.get("/console/{name}", include_in_schema=False)
+    async def asset(name: str) -> Response:
+        if name not in assets:
+            raise NotFound("The console has no such file.")
+        return Response(assets[name], headers=HEADERS, media_type=MEDIA[PurePosixPath(name).suffix])
+
+    @router.get("/", include_in_schema=False)
+    async def page() -> Response:
+        return await asset("index.html")
+
+    @router.get("/v1/picture")
+    def picture(width: Annotated[int, Query(ge=300, le=4000)] = 1200, operation: str = "") -> Response:
+        """The fabric as SVG, without its stylesheet. The new links of `operation` are marked."""
+        loop, shown = service.loop, service.journal.get(operation) if operation else None
+        svg = _picture(loop.state, loop.state.view_version, width, loop.watcher.down, shown.added if shown else ())
+        return Response(svg, headers=HEADERS, media_type="image/svg+xml")
+
+    @router.get("/v1/device")
+    def device(name: Name) -> dict[str, Any]:
+        """A device's role, fibers and power, and what depends on it."""
+        loop = service.loop
+        plant, intent = loop.state.plant, loop.state.intent
+        found, role = plant.device(name), intent.role_of(name)
+
+        def described(port: Port) -> dict[str, Any]:
+            fiber, far = plant.fibers.get(port), intent.far_end(port)
+            light = (
+                {**fiber._asdict(), "dbm": loop.watcher.power.get(fiber.ocs, {}).get(fiber.ingress)} if fiber else {}
+            )
+            return {"name": port.name, "far_end": far and str(far), "failed": port in intent.failed_ports, **light}
+
+        names = sorted({*plant.fibered[name], *intent.links.get(name, ())}, key=natural)
+        dependents = trace(plant, intent, name)
+        return {
+            "name": name,
+            "kind": found.kind,
+            "model": found.model,
+            "role": role,
+            "state": "ok" if found.kind == "ocs" else state_of(intent, name, loop.watcher.down),
+            "tenant": intent.tenants.get(role or ""),
+            "ports": [described(Port(name, port)) for port in names],
+            "dependents": {key: getattr(dependents, key) for key in ("hosts", "rails", "tenants")},
+        }
+
+    @router.get("/v1/cross-connects")
+    def cross_connects(ocs: Name) -> list[dict[str, object]]:
+        """One switch's cross-connects as last read, and those that it lacks."""
+        loop = service.loop
+        if ocs not in loop.state.plant.senders:
+            raise NotFound(f"The fabric has no OCS {ocs!r}.")
+        held = {CrossConnect(ocs, *pair): None for pair in loop.watcher.tables.get(ocs, {}).items()}
+        problems = {**held, **dict(loop.state.drift.get(ocs, ()))}
+        return [
+            {**Drift(pair, "missing").to_json(loop.state.plant), "problem": problems[pair]} for pair in sorted(problems)
+        ]
+
+    @router.post("/v1/tables/{kind}")
+    def parse(kind: Literal["links", "demand"], upload: Upload) -> list[dict[str, Any]]:
+        """A CSV file as the rows that `apply` or `steer` takes."""
+        try:
+            text = decode(base64.b64decode(upload.base64), upload.name)
+        except (binascii.Error, ValueError):
+            raise BadInput("base64: not valid Base64.") from None
+        columns, rows = (WANTED_LINKS, link_rows_wanted) if kind == "links" else (DEMAND, demand_rows)
+        return rows(parse_table(text, upload.name, columns))
+
+    @router.post("/v1/demo")
+    def demo(order: DemoFault) -> dict[str, str]:
+        """Only under `ofm demo --serve`: break or mend an emulated part."""
+        if service.inject_fault is None:
+            raise NotFound("This is not a demo.")
+        service.inject_fault(order.fault, order.target)
+        return order.model_dump()
+
+    return router
+
+
+@lru_cache(maxsize=8)
+def _picture(state: FabricState, version: int, width: int, down: frozenset[str], moving: tuple[Link, ...]) -> str:
+    return draw(state.plant, state.intent, width, down, state.unconnected(), set(moving), standalone=False)

@@ -1,0 +1,1 @@
+"""The real controller on the emulator."""

@@ -1,0 +1,1 @@
+"""What works without a running controller."""

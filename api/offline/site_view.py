@@ -1,0 +1,76 @@
+"""A read-only view of a site, for commands that work with or without its controller."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from adapters.files.fabric_reader import read_fabric
+from adapters.stores.database import Database
+from adapters.stores.journal import SqlJournal
+from adapters.stores.leadership import Lease
+from api.config.build_adapters import open_database, open_switches
+from api.config.schema import load_config
+from ofm.control.executor import Executor, Patience, describe
+from ofm.control.runtime import Runtime
+from ofm.errors import BadInput, SwitchError
+from ofm.interfaces.control import OpticalSwitch
+from ofm.model.edits import Edit
+from ofm.model.fabric import Fabric
+from ofm.model.intent import Intent
+from ofm.planning.stored_intent import restore_intent
+from ofm.topology.canonical import Topology
+from ofm.topology.fold import fabric_topology
+
+
+class Site:
+    def __init__(self, config_path: Path, links_optional: bool = False) -> None:
+        self.config = load_config(config_path)
+        self.base = config_path.resolve().parent
+        self._links_optional = links_optional
+
+    @property
+    def fabric_path(self) -> Path:
+        if self.config.fabric is None:
+            raise BadInput("The configuration has no `fabric`. Name the folder or workbook of the tables.")
+        return self.base / self.config.fabric
+
+    @cached_property
+    def fabric(self) -> Fabric:
+        return read_fabric(self.fabric_path, self._links_optional)
+
+    @cached_property
+    def intent(self) -> Intent:
+        return restore_intent(self.fabric, self.stored_edits())[0]
+
+    @cached_property
+    def switches(self) -> dict[str, OpticalSwitch]:
+        return open_switches(self.config, self.base, self.fabric.plant)
+
+    def topology(self) -> Topology:
+        return fabric_topology(self.fabric.plant, self.intent, by_role=self.config.naming == "role")
+
+    def database(self) -> Database:
+        return open_database(self.config, self.base)
+
+    def stored_edits(self) -> list[Edit]:
+        with closing(self.database()) as database:
+            if database.path and not database.path.exists():
+                return []
+            with database.reading() as connection:
+                if not sa.inspect(connection).has_table("intent"):
+                    return []
+            # A lease that is never acquired: this journal can only be read.
+            return SqlJournal(database, Lease(database, 0)).edits()
+
+    def tables(self) -> dict[str, dict[int, int]]:
+        """Every switch's cross-connects, or an error: part of the picture would mislead."""
+        plant = self.fabric.plant
+        with closing(Runtime()) as runtime:
+            tables, errors = Executor(plant, self.switches, runtime, lambda: None, Patience()).read(plant.ocs_units)
+        if errors:
+            raise SwitchError(describe(errors))
+        return tables

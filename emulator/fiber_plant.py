@@ -1,0 +1,157 @@
+"""The fiber plant: light leaves a living port, follows the fibers and mirrors, and arrives or not."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from emulator.switch import Behavior, EmulatedSwitch, port_ranges
+from ofm.errors import BadInput, NotFound
+from ofm.model.fabric import Fabric
+from ofm.model.plant import Link, Plant, Port
+
+LAUNCH_DBM = 1.0
+
+
+class EmulatedPlant:
+    def __init__(self, fabric: Fabric, behavior: Behavior | None = None, connected: bool = True) -> None:
+        self.fabric, self.plant = fabric, fabric.plant
+        self.dead_devices: set[str] = set()
+        self.dead_ports: set[Port] = set()
+        self.cut_fibers: set[tuple[Port, str]] = set()
+        """A port, and `tx` or `rx`."""
+        self.hung_devices: set[str] = set()
+        """Their lasers are on, but no link comes up."""
+        self.throttled: dict[str, float] = {}
+        """DEVICE or DEVICE:PORT, and the share of its rate that is left."""
+        self.listeners: list[Callable[[], None]] = []
+        self._cables = [link for link in fabric.links if link.a not in self.plant.fibers]
+        self._lock = threading.Lock()
+        self.switches: dict[str, EmulatedSwitch] = {}
+        for ocs in self.plant.ocs_units:
+            ranges = port_ranges(self.plant.senders[ocs], self.plant.receivers[ocs], self.plant.stated_size(ocs))
+            switch = self.switches[ocs] = EmulatedSwitch(ocs, *ranges, replace(behavior or Behavior()))
+            switch.light_at = partial(self._light_at, self.plant.senders[ocs])
+            switch.on_moved = partial(self._changed, [switch])
+        for link in fabric.links if connected else ():
+            for ocs, ingress, egress in self.plant.cross_connects(link):
+                self.switches[ocs].pairs[ingress] = egress
+
+    def kill(self, part: str) -> None:
+        """Kill DEVICE or DEVICE:PORT. A dead OCS loses its cross-connects, and stops answering."""
+        device, port = self._part(part)
+        if port:
+            self.dead_ports.add(port)
+        elif device in self.switches:
+            self.switches[device].behavior.unreachable = True
+            self.switches[device].reboot()
+        else:
+            self.dead_devices.add(device)
+        self._changed_at(device)
+
+    def cut(self, part: str, direction: str = "tx") -> None:
+        """Cut one fiber of DEVICE:PORT: the one it transmits on, or the one it receives on."""
+        device, port = self._part(part)
+        if port is None:
+            raise BadInput(f"A fiber belongs to a port. Write {device}:PORT.")
+        self.cut_fibers.add((port, direction))
+        self._changed_at(device)
+
+    def cross(self, part: str) -> None:
+        """Plug a port's Tx and Rx in the wrong way round. Its light then shows at its egress monitor."""
+        self.cut(part)
+        port = Port(*map(str, self.plant.part(part)))
+        if fiber := self.plant.fibers.get(port):
+            self.switches[fiber.ocs].backlit[fiber.egress] = LAUNCH_DBM
+
+    def swap(self, one: Port, other: Port) -> None:
+        """Exchange the fibers of two ports at the OCS."""
+        fibers = self.plant.fibers
+        self.plant = Plant(self.plant.devices.values(), {**fibers, one: fibers[other], other: fibers[one]})
+        for ocs, switch in self.switches.items():
+            switch.light_at = partial(self._light_at, self.plant.senders[ocs])
+        self._changed(list(self.switches.values()))
+
+    def hang(self, device: str) -> None:
+        self.hung_devices.add(self.plant.device(device).name)
+        self._changed_at(device)
+
+    def throttle(self, part: str, share: float) -> None:
+        self._part(part)
+        self.throttled[part] = share
+
+    def mend(self, part: str) -> None:
+        device, port = self._part(part)
+        self.throttled.pop(part, None)
+        self.dead_ports = {p for p in self.dead_ports if p != port and (port or p.device != device)}
+        self.cut_fibers = {cut for cut in self.cut_fibers if cut[0] != port and (port or cut[0].device != device)}
+        for name, fiber in self.plant.fibered[device].items():
+            if port in (None, (device, name)):
+                self.switches[fiber.ocs].backlit.pop(fiber.egress, None)
+        if port is None:
+            self.dead_devices.discard(device)
+            self.hung_devices.discard(device)
+        if device in self.switches:
+            behavior, sound = self.switches[device].behavior, Behavior()
+            for fault in ("delay_s", "unreachable", "refusing", "stuck", "blind", "lost_replies", "replies"):
+                setattr(behavior, fault, getattr(sound, fault))
+        self._changed_at(device)
+
+    def links_up(self) -> set[Link]:
+        """Links whose two ends each see the other's light."""
+        paths = list(self._cables)
+        for ocs, switch in self.switches.items():
+            senders, receivers = self.plant.senders[ocs], self.plant.receivers[ocs]
+            reach = {senders.get(ingress): receivers.get(egress) for ingress, egress in switch.pairs.items()}
+            paths += (Link(a, b) for a, b in reach.items() if a and b and a < b and reach.get(b) == a)
+        unwell = {port for port, _ in self.cut_fibers} | self.dead_ports
+        silent = self.dead_devices | self.hung_devices
+        return {link for link in paths if unwell.isdisjoint(link) and silent.isdisjoint((link.a.device, link.b.device))}
+
+    def lit_peer(self, port: Port) -> Port | None:
+        """The port that this fibered port has light to and from."""
+
+        def follow(sender: Port) -> Port | None:
+            ocs, ingress, _ = self.plant.fibers[sender]
+            sending = self._light_at(self.plant.senders[ocs], ingress) is not None
+            return self.plant.receivers[ocs].get(self.switches[ocs].pairs.get(ingress, 0)) if sending else None
+
+        peer = follow(port)
+        return peer if peer and follow(peer) == port else None
+
+    def capacity(self) -> float:
+        return len(self.links_up()) / len(self.fabric.links) if self.fabric.links else 1.0
+
+    def _light_at(self, senders: dict[int, Port], ingress: int) -> float | None:
+        port = senders.get(ingress)
+        if (
+            port is None
+            or port.device in self.dead_devices
+            or port in self.dead_ports
+            or (port, "tx") in self.cut_fibers
+        ):
+            return None
+        return LAUNCH_DBM
+
+    def _part(self, text: str) -> tuple[str, Port | None]:
+        device, name = self.plant.part(text)
+        if (
+            name is not None
+            and name not in self.plant.fibered[device]
+            and name not in self.fabric.intent.links.get(device, {})
+        ):
+            raise NotFound(f"{device} has no port {name[:200]!r}.")
+        return device, None if name is None else Port(device, name)
+
+    def _changed_at(self, device: str) -> None:
+        units = {device, *(fiber.ocs for fiber in self.plant.fibered[device].values())}
+        self._changed([self.switches[ocs] for ocs in sorted(units & self.switches.keys())])
+
+    def _changed(self, switches: list[EmulatedSwitch]) -> None:
+        for switch in switches:
+            switch.raise_alarms()
+        with self._lock:
+            for listener in self.listeners:
+                listener()

@@ -1,0 +1,1 @@
+"""The loop that moves light, and all that follows a move."""

@@ -1,0 +1,44 @@
+"""What a topology provider and an engine must offer. Both are plug-in points."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from ofm.topology.canonical import Topology
+
+
+@dataclass(frozen=True)
+class Published:
+    text: str = "OK\n"
+    """What `GET /v1/topology` returns."""
+    changes: tuple[str, ...] = ()
+    """What was changed, or in a dry run would be, as lines for a person."""
+
+
+@dataclass(frozen=True)
+class Node:
+    """A node as the scheduler, or the request, lists it."""
+
+    name: str
+    instance: str = ""
+    region: str = ""
+    labels: Mapping[str, str] | None = None
+    annotations: Mapping[str, str] | None = None
+
+
+class Provider(Protocol):
+    """Built as `Provider(params, context)`, where `params` is an instance of its pydantic `Params`."""
+
+    def discover(self, nodes: Sequence[Node]) -> Topology:
+        """`nodes` may be empty. Raise UpstreamError sooner than return part of the answer."""
+
+
+class Engine(Protocol):
+    """Built as `Engine(params, workspace)`, where `params` is an instance of its pydantic `Params`."""
+
+    def nodes(self) -> list[Node] | None:
+        """The nodes that the scheduler has, or None if it cannot say."""
+
+    def publish(self, topology: Topology, dry_run: bool = False) -> Published: ...

@@ -1,0 +1,1 @@
+"""Values only: what is installed, wanted and recorded."""

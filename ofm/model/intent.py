@@ -1,0 +1,169 @@
+"""The intent: roles, the links between them, and which device plays each role.
+
+Links are always written in the port names of the device that first filled the role. `bindings`
+and `seats` hold only the departures from that, so a failover copies nothing of fabric size.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from ofm.model.plant import Link, Plant, Port
+from ofm.names import natural
+
+Wiring = Mapping[str, Mapping[str, Port]]
+
+
+@dataclass(frozen=True)
+class Intent:
+    links: Wiring
+    """Role, then port, then the far end. Every role has an entry."""
+    bindings: Mapping[str, str] = field(default_factory=dict)
+    seats: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """Role, then the role's port, then the device port that carries it."""
+    failed: frozenset[str] = frozenset()
+    failed_ports: frozenset[Port] = frozenset()
+    parked: frozenset[str] = frozenset()
+    """Healthy devices that are out for maintenance, and so are not spares."""
+    tenants: Mapping[str, str] = field(default_factory=dict)
+    detours: Wiring = field(default_factory=dict)
+    """Links that stand in for those which isolation keeps dark."""
+    quarantined: frozenset[str] = frozenset()
+
+    @staticmethod
+    def initial(plant: Plant, links: Iterable[Link]) -> Intent:
+        wiring: dict[str, dict[str, Port]] = {
+            name: {} for name, device in plant.devices.items() if device.kind != "ocs" and not device.spare
+        }
+        for a, b in links:
+            wiring[a.device][a.name] = b
+            wiring[b.device][b.name] = a
+        return Intent(wiring)
+
+    def device_of(self, role: str) -> str:
+        return self.bindings.get(role, role)
+
+    def role_of(self, device: str) -> str | None:
+        if device in self._roles_played:
+            return self._roles_played[device]
+        return device if device in self.links and device not in self.bindings else None
+
+    @cached_property
+    def _roles_played(self) -> dict[str, str]:
+        return {device: role for role, device in self.bindings.items()}
+
+    def free_spares(self, plant: Plant) -> list[str]:
+        """Healthy devices with no role: the listed spares, and mended originals."""
+        return sorted(filter(self.is_free, (*plant.spares, *self.bindings)), key=natural)
+
+    def is_free(self, device: str) -> bool:
+        held = device in self.failed or device in self.parked or device in self.quarantined
+        return not held and self.role_of(device) is None
+
+    def physical(self, role_port: Port) -> Port:
+        role, name = role_port
+        if role not in self.bindings and role not in self.seats:
+            return role_port
+        return Port(self.device_of(role), self.seats.get(role, {}).get(name, name))
+
+    def role_port(self, port: Port) -> Port | None:
+        """The inverse of `physical`; None for a device port that serves no role."""
+        role = self.role_of(port.device)
+        if role is None:
+            return None
+        seats = self.seats.get(role, {})
+        seated = next((name for name, actual in seats.items() if actual == port.name), None)
+        if seated is None and port.name in seats:
+            return None
+        return Port(role, seated or port.name)
+
+    def ports_needed(self, role: str) -> list[str]:
+        """Includes links kept dark for now, so that they can return after a failover."""
+        return list({**self.links[role], **self.detours.get(role, {})})
+
+    def may_join(self, role: str, other: str) -> bool:
+        if role in self.quarantined or other in self.quarantined:
+            return False
+        return self.tenants.get(role) == self.tenants.get(other)
+
+    def peers(self, role: str) -> Mapping[str, Port]:
+        """The role's links in force. None crosses tenants or reaches a quarantined host."""
+        if not self.tenants and not self.quarantined:
+            return self.links[role]
+        wanted = {**self.links[role], **self.detours.get(role, {})}
+        return {name: peer for name, peer in wanted.items() if self.may_join(role, peer.device)}
+
+    def far_end(self, port: Port) -> Port | None:
+        """The device port that light from this device port should reach."""
+        near = self.role_port(port)
+        if near is None:
+            return None
+        role, name = near
+        peer = self.detours.get(role, {}).get(name) or self.links[role].get(name)
+        return self.physical(peer) if peer and self.may_join(role, peer.device) else None
+
+    def role_links(self) -> Iterator[Link]:
+        """Every link in force, once."""
+        for role in self.links:
+            for name, peer in self.peers(role).items():
+                if (role, name) < peer:
+                    yield Link(Port(role, name), peer)
+
+    def wire(self, link: Link) -> Link:
+        """The device ports that carry a link between roles."""
+        return Link.between(self.physical(link.a), self.physical(link.b))
+
+    def wires(self) -> Iterator[Link]:
+        return map(self.wire, self.role_links())
+
+    def wires_of(self, role: str) -> set[Link]:
+        return {self.wire(Link(Port(role, name), peer)) for name, peer in self.peers(role).items()}
+
+    def works(self, wire: Link) -> bool:
+        return not any(end.device in self.failed or end in self.failed_ports for end in wire)
+
+    def mark_failed(self, device: str) -> Intent:
+        return replace(self, failed=self.failed | {device}, parked=self.parked - {device})
+
+    def bind(self, role: str, device: str, seats: Mapping[str, str]) -> Intent:
+        bindings = {**self.bindings, role: device}
+        moved = {**self.seats, role: {name: actual for name, actual in seats.items() if name != actual}}
+        if device == role:
+            del bindings[role]
+        if not moved[role]:
+            del moved[role]
+        return replace(self, bindings=bindings, seats=moved)
+
+
+def rewired(wiring: Wiring, remove: Iterable[Link] = (), add: Iterable[Link] = ()) -> Wiring:
+    """A copy with links removed and added. A new link evicts whatever held its ports."""
+    changed: dict[str, dict[str, Port]] = {}
+
+    def ports(role: str) -> dict[str, Port]:
+        if role not in changed:
+            changed[role] = dict(wiring.get(role, {}))
+        return changed[role]
+
+    def unplug(end: Port) -> None:
+        if peer := ports(end.device).pop(end.name, None):
+            del ports(peer.device)[peer.name]
+
+    for a, b in remove:
+        if ports(a.device).get(a.name) == b:
+            unplug(a)
+    for a, b in add:
+        unplug(a)
+        unplug(b)
+        ports(a.device)[a.name], ports(b.device)[b.name] = b, a
+    return {**wiring, **changed} if changed else wiring
+
+
+def links_in(wiring: Wiring) -> set[Link]:
+    return {
+        Link(Port(role, name), peer)
+        for role, ports in wiring.items()
+        for name, peer in ports.items()
+        if (role, name) < peer
+    }

@@ -1,0 +1,90 @@
+"""Whether light that leaves one port is still strong enough when it reaches another."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from ofm.model.plant import Link, Plant, Port
+
+OCS_LOSS_DB = 1.5
+CONNECTOR_LOSS_DB = 0.25
+CONNECTORS_PER_FIBER = 2
+FIBER_LOSS_DB_PER_M = 0.0005
+_BUDGETS_DB = {"FR": 4.0, "CWDM": 5.0, "LR": 6.3, "ER": 15.0}
+_UNFIT = (
+    (r"DAC|AEC|ACC|COPPER|BASE-?T|CR\d*", "copper"),
+    (r"AOC", "a sealed active optical cable"),
+    (r"(SR|VR|SWDM|OM)\d*|MMF?|MULTIMODE", "multimode"),
+    (r"(DR|PSM|PLR)[248]|MPO\d*", "parallel fibers on one port"),
+)
+
+
+class Path(NamedTuple):
+    loss_db: float
+    budget_db: float | None
+    """None when the tables do not name the optics."""
+    flaw: str = ""
+
+    @property
+    def margin_db(self) -> float | None:
+        return None if self.budget_db is None else round(self.budget_db - self.loss_db, 2)
+
+
+def path_between(plant: Plant, a: Port, b: Port) -> Path:
+    loss = _loss_in(plant, plant.fibers[a].ocs)
+    budgets = []
+    for port in (a, b):
+        end = _end(plant.devices[port.device].details, plant.fiber_details.get(port, {}))
+        loss += end.loss_db
+        if end.flaw:
+            return Path(loss, None, f"{port} has {end.flaw}")
+        if end.budget_db is not None:
+            budgets.append(end.budget_db)
+    if budgets and loss > min(budgets) + 1e-9:
+        return Path(
+            loss, min(budgets), f"the path from {a} to {b} loses {loss:.2f} dB, and its optics allow {min(budgets):g}"
+        )
+    return Path(loss, min(budgets, default=None))
+
+
+def flaws_of(plant: Plant, links: Iterable[Link]) -> list[str]:
+    """Why some of these links cannot work through their OCS."""
+    if every_path_closes(plant):
+        return []
+    return [flaw for link in links if link.a in plant.fibers and (flaw := path_between(plant, *link).flaw)]
+
+
+@lru_cache(maxsize=1)
+def every_path_closes(plant: Plant) -> bool:
+    """True if even the two worst fibers on the worst OCS would work. Then no single path needs checking."""
+    ends = [_end(plant.devices[name].details, {}) for name, ports in plant.fibered.items() if ports]
+    ends += [_end(plant.devices[port.device].details, given) for port, given in plant.fiber_details.items()]
+    through = max((_loss_in(plant, ocs) for ocs in plant.ocs_units), default=0)
+    worst = through + 2 * max((end.loss_db for end in ends), default=0)
+    return not any(end.flaw or (end.budget_db is not None and worst > end.budget_db) for end in ends)
+
+
+def _loss_in(plant: Plant, ocs: str) -> float:
+    return float(plant.devices[ocs].details.get("loss_db", OCS_LOSS_DB))
+
+
+def _end(device: Mapping[str, str], fiber: Mapping[str, str]) -> Path:
+    """The stretch from one port to its OCS."""
+    cable = float(fiber.get("connectors", CONNECTORS_PER_FIBER)) * CONNECTOR_LOSS_DB
+    loss = float(fiber.get("loss_db", cable + float(fiber.get("length_m", 0)) * FIBER_LOSS_DB_PER_M))
+    optic = fiber.get("optic") or device.get("optic", "")
+    usual, unfit = _describe(optic)
+    budget = fiber.get("budget_db") or device.get("budget_db") or usual
+    return Path(loss, float(budget) if budget else None, unfit and f"{optic}, which is {unfit} and cannot pass an OCS")
+
+
+@lru_cache(maxsize=256)
+def _describe(optic: str) -> tuple[float | None, str]:
+    name = optic.upper()
+    unfit = next((what for pattern, what in _UNFIT if re.search(rf"(?<![A-WYZ])({pattern})(?![A-Z])", name)), "")
+    return next(
+        (db for kind, db in _BUDGETS_DB.items() if re.search(rf"(?<![A-WYZ]){kind}\d*(?![A-Z])", name)), None
+    ), unfit

@@ -1,0 +1,1 @@
+"""Graph questions: who reaches whom, by which route, and under what load."""

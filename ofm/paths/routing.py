@@ -1,0 +1,60 @@
+"""The path that traffic takes from one host port to another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cache
+
+from ofm.model.plant import Link, Plant, Port
+from ofm.names import natural
+
+NextPort = Callable[[str, Port], str | None]
+"""From a switch and a destination host port to the port that the switch sends on."""
+MAX_HOPS = 64
+
+
+class Routing:
+    def __init__(self, plant: Plant, wires: Iterable[Link]) -> None:
+        self.plant = plant
+        self.far = {end: other for a, b in wires for end, other in ((a, b), (b, a))}
+        self.ports: dict[str, list[Port]] = {}
+        for port in sorted(self.far, key=lambda p: (natural(p.device), natural(p.name))):
+            self.ports.setdefault(port.device, []).append(port)
+        self._number = {port: n for n, port in enumerate(sorted(self.far, key=self.far.__getitem__))}
+        self.hops_to = cache(self._hops_to)
+
+    def host_port(self, host: str, rail: str) -> Port | None:
+        """The port of that name, else the one at that position, else the first."""
+        ports = self.ports.get(host, [])
+        if rail and Port(host, rail) not in self.far:
+            return ports[int(rail)] if rail.isdecimal() and int(rail) < len(ports) else None
+        return Port(host, rail) if rail else next(iter(ports), None)
+
+    def path(self, src: Port, dst: Port, next_port: NextPort) -> list[Port] | None:
+        """The ports that it leaves by, from the source's own."""
+        path = [src]
+        while (arrival := self.far.get(path[-1])) and arrival != dst and len(path) < MAX_HOPS:
+            if (name := next_port(arrival.device, dst)) is None:
+                return None
+            path.append(Port(arrival.device, name))
+        return path if arrival == dst else None
+
+    def onward(self, switch: str, leaf: str) -> list[Port]:
+        """The switch's ports that lie on a shortest path to the leaf."""
+        hops = self.hops_to(leaf)
+        return [port for port in self.ports[switch] if hops.get(self.far[port].device, MAX_HOPS) < hops.get(switch, 0)]
+
+    def shortest(self, switch: str, dst: Port) -> str | None:
+        """Destinations are dealt out in turn over the equal ports, much as OpenSM's minhop does."""
+        last = self.far[dst]
+        choices = [last] if switch == last.device else self.onward(switch, last.device)
+        return choices[self._number[dst] % len(choices)].name if choices else None
+
+    def _hops_to(self, leaf: str) -> dict[str, int]:
+        hops, queue = {leaf: 0}, [leaf]
+        for switch in queue:
+            for near in (self.far[port].device for port in self.ports[switch]):
+                if near not in hops and self.plant.devices[near].is_switch:
+                    hops[near] = hops[switch] + 1
+                    queue.append(near)
+        return hops

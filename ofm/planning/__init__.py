@@ -1,0 +1,1 @@
+"""From a new intent to stages of cross-connects. Pure."""

@@ -1,0 +1,70 @@
+"""Lays the stored intent over the tables, which may have been edited since it was stored."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ofm.errors import BadInput, Refused
+from ofm.model.edits import Edit, edited, edits_between
+from ofm.model.fabric import Fabric
+from ofm.model.intent import Intent
+from ofm.model.plant import Link, Plant, Port
+from ofm.planning.spares import seat
+
+
+def restore_intent(fabric: Fabric, stored: Sequence[Edit]) -> tuple[Intent, list[Edit]]:
+    """The intent, and the edits that bring the store in line with the tables."""
+    plant, base = fabric.plant, fabric.intent
+    kept, absorbed, problems = [], [], []
+    for edit in stored:
+        name = edit.key[0]
+        in_tables = base.links.get(name, {}).get(edit.key[-1])
+        if edit.section == "links" and in_tables == edit.new:
+            absorbed.append(edit.inverse())
+        elif edit.section == "links" and in_tables != edit.old:
+            problems.append(
+                f"links: the row for {Port(*edit.key)} was edited, but an operation has since linked that port to "
+                f"{edit.new or 'nothing'}. Put the row back, and make the change with `ofm apply`."
+            )
+        elif edit.section in ("failed", "failed_ports", "parked") and name not in plant.devices:
+            absorbed.append(edit.inverse())
+        elif name not in (
+            plant.devices if edit.section in ("failed", "failed_ports", "parked", "quarantined") else base.links
+        ):
+            problems.append(
+                f"devices: {name} was removed or made a spare, but the state still uses it ({edit.section}). "
+                "Put the row back; restore or release it first."
+            )
+        else:
+            kept.append(edit)
+    intent = edited(base, kept)
+    problems = problems or list(_contradictions(plant, intent, kept))
+    fitted = intent
+    for role in sorted({*intent.bindings, *intent.seats} if not problems else ()):
+        try:
+            fitted = seat(plant, fitted, role, fitted.device_of(role), leave=fitted.failed_ports)
+        except Refused as error:
+            problems.append(f"{intent.device_of(role)} plays {role}, and the edit leaves it unable to: {error}")
+    if problems:
+        raise BadInput("The fabric tables contradict the stored state. Nothing was changed.", *dict.fromkeys(problems))
+    return fitted, [*absorbed, *edits_between(intent, fitted)]
+
+
+def _contradictions(plant: Plant, intent: Intent, edits: Sequence[Edit]) -> Iterator[str]:
+    for role, device in intent.bindings.items():
+        if device not in plant.devices:
+            yield f"devices: {device} was removed, but it plays {role}. Put it back, or `ofm restore {role}` first."
+        elif device in intent.links and device not in intent.bindings:
+            yield f"devices: {device} is no longer a spare, but it plays {role}. Run `ofm restore {role}` first."
+    for edit in edits:
+        if edit.section in ("links", "detours") and edit.new:
+            near, far = Port(*edit.key), edit.new
+            units = {plant.fibers[end].ocs if end in plant.fibers else None for end in (near, far)}
+            if getattr(intent, edit.section).get(far.device, {}).get(far.name) != near:
+                yield f"links: {far} is in use by the link {Link.between(near, far)}, which an operation made."
+            elif len(units) > 1 or None in units:
+                yield f"fibers: an operation made the link {Link.between(near, far)}. Keep both ports on one OCS."
+    for role in intent.tenants.keys() | intent.quarantined:
+        for name, peer in intent.links.get(role, {}).items():
+            if name not in plant.fibered[role] and not intent.may_join(role, peer.device):
+                yield f"links: the direct cable {Link.between(Port(role, name), peer)} would break an isolation."

@@ -1,0 +1,141 @@
+import pytest
+
+from ofm.errors import BadInput
+from ofm.interfaces.control import LinksDown
+from ofm.model.fabric import Fabric
+from ofm.model.plant import Link, Plant, Port
+from tests.support.fabrics import OCS_SIZE, clos
+from tests.support.rig import Rig
+
+
+@pytest.fixture
+def rig():
+    return Rig(clos(units=2, spares=2))
+
+
+def test_each_switch_gets_one_batched_change(rig):
+    rig.fail("leaf1")
+    assert [switch.changes for switch in rig.switches.values()] == [1, 1]
+
+
+def test_a_dry_run_plans_the_same_change_and_leaves_no_trace(rig):
+    mirrors, plan = rig.mirrors(), rig.ask("failover", dry_run=True, target="leaf1")
+    assert (plan.state, rig.mirrors(), rig.journal.history(9)) == ("planned", mirrors, [])
+    assert rig.fail("leaf1").stages == plan.stages
+
+
+@pytest.mark.parametrize(
+    ("fault", "state"), [("refusing", "rolled_back"), ("stuck", "rolled_back"), ("unreachable", "refused")]
+)
+def test_when_one_switch_fails_the_others_are_put_back(rig, fault, state):
+    mirrors = rig.mirrors()
+    setattr(rig.switches["ocs2"].behavior, fault, True)
+    operation = rig.fail("leaf1")
+    assert (operation.state, operation.bindings, rig.mirrors()) == (state, {}, mirrors)
+    assert "ocs2" in operation.reason
+    rig.emulated.mend("ocs2")
+    assert rig.fail("leaf1").bindings == {"leaf1": "spare-leaf1"}
+
+
+def test_a_lost_reply_does_not_use_a_second_spare(rig):
+    rig.switches["ocs1"].behavior.lost_replies = 1
+    assert rig.fail("leaf1").state == "done"
+    assert "spare-leaf2" in rig.intent.free_spares(rig.plant)
+
+
+def test_a_failed_undo_needs_attention_until_the_switch_returns(rig):
+    mirrors, switch = rig.mirrors(), rig.switches["ocs2"]
+    switch.on_step = lambda step: setattr(switch.behavior, "unreachable", step == "after_change")
+    operation = rig.fail("leaf1")
+    assert operation.state == "needs_attention"
+    assert "needs attention" in rig.ask("failover", target="leaf2").reason
+    switch.on_step = lambda step: None
+    rig.restart()
+    rig.emulated.mend("ocs2")
+    rig.controller.settle()
+    assert (rig.journal.get(operation.id).state, rig.mirrors()) == ("rolled_back", mirrors)
+
+
+def test_paperwork_never_undoes_a_swap_and_survives_a_restart(rig):
+    rig.outside.subnet_up = rig.outside.scheduler_up = False
+    operation = rig.fail("leaf1")
+    assert (operation.state, list(operation.pending), rig.emulated.capacity()) == ("done", ["subnet", "publish"], 1)
+    rig.restart()
+    rig.outside.subnet_up = rig.outside.scheduler_up = True
+    rig.controller.retry_pending()
+    assert not rig.journal.get(operation.id).pending
+    assert rig.outside.topology().hosts[0].tiers[0] == "spare-leaf1"
+
+
+def test_a_spare_that_stays_dark_is_followed_by_the_next(rig):
+    rig.emulated.kill("spare-leaf1")
+    assert rig.fail("leaf1").bindings == {"leaf1": "spare-leaf2"}
+    assert (rig.intent.failed, rig.emulated.capacity()) == ({"leaf1", "spare-leaf1"}, 1)
+
+
+def test_a_spare_with_light_but_no_links_is_followed_by_the_next(rig):
+    def check(change):
+        if down := set(change.up) - rig.emulated.links_up():
+            raise LinksDown("down", down)
+
+    rig.outside.on_converge = check
+    rig.emulated.hang("spare-spine1")
+    assert rig.fail("spine1").bindings == {"spine1": "spare-spine2"}
+
+
+def test_blind_monitors_do_not_condemn_a_spare(rig):
+    for switch in rig.switches.values():
+        switch.behavior.blind = True
+    assert rig.fail("leaf1").bindings == {"leaf1": "spare-leaf1"}
+
+
+def test_a_foreign_cross_connect_on_a_needed_port_is_never_broken(rig):
+    switch = rig.switches["ocs1"]
+    switch.behavior.egress_in_use = "break"
+    switch.set_pairs({**switch.pairs, OCS_SIZE: rig.plant.fibers["spare-leaf1", "1"].egress})
+    mirrors = rig.mirrors()
+    assert "someone else's" in rig.fail("leaf1").reason
+    assert (rig.ask("sync").state, rig.mirrors()) == ("refused", mirrors)
+    assert rig.ask("sync", force=True).state == "done"
+    assert OCS_SIZE not in switch.pairs
+
+
+def test_starting_moves_no_light_and_sync_mends_a_reboot(rig):
+    mirrors = rig.mirrors()
+    rig.switches["ocs1"].reboot()
+    rig.restart()
+    rig.watch()
+    assert not rig.switches["ocs1"].pairs
+    assert len(rig.state.all_drift()) == len(mirrors["ocs1"])
+    assert (rig.ask("sync").state, rig.mirrors(), rig.state.all_drift()) == ("done", mirrors, [])
+
+
+def test_an_idempotency_key_gives_the_first_answer_again(rig):
+    first = rig.ask("failover", key="k", target="leaf1")
+    assert rig.ask("failover", key="k", target="leaf1").id == first.id
+    with pytest.raises(BadInput, match="another request"):
+        rig.ask("failover", key="k", target="leaf2")
+
+
+def test_a_saved_plan_is_refused_once_the_fabric_has_changed(rig):
+    plan = rig.ask("failover", dry_run=True, target="leaf1")
+    rig.fail("spine1")
+    assert "has changed" in rig.ask("failover", checksum=plan.checksum, target="leaf1").reason
+
+
+def test_a_new_link_in_the_tables_keeps_the_bindings_and_reaches_the_spare(rig):
+    rig.fail("spine1")
+    free = [port for port in rig.plant.fibered["spine1"] if port not in rig.intent.links["spine1"]]
+    rig.fabric = Fabric(rig.plant, (*rig.fabric.links, Link.between(Port("leaf1", "5"), Port("spine1", free[0]))))
+    rig.restart()
+    assert rig.intent.bindings == {"spine1": "spare-spine1"}
+    assert [wire.b.device for wire in rig.ask("sync").added] == ["spare-spine1"]
+
+
+def test_removing_a_spare_that_is_in_use_is_refused_with_the_reason(rig):
+    rig.fail("leaf1")
+    devices = [device for name, device in rig.plant.devices.items() if name != "spare-leaf1"]
+    fibers = {port: fiber for port, fiber in rig.plant.fibers.items() if port.device != "spare-leaf1"}
+    rig.fabric = Fabric(Plant(devices, fibers), rig.fabric.links)
+    with pytest.raises(BadInput, match="spare-leaf1 was removed, but it plays leaf1"):
+        rig.restart()
