@@ -16,10 +16,10 @@ import yaml
 
 from adapters.files.fabric_writer import write_fabric
 from api.config.build_adapters import open_subnet
-from api.offline.site_view import Site
+from api.offline.site_view import SiteView
 from benchmarks.report import milliseconds
 from ofm.control.transaction import wires_in
-from ofm.interfaces.control import SubnetChange
+from ofm.interfaces.subnet import SubnetChange
 from ofm.model.fabric import Fabric
 from ofm.model.operation import Stage
 from ofm.model.plant import CrossConnect
@@ -29,7 +29,7 @@ from tests.support.waiting import until
 
 class Bench:
     def __init__(self, config: Path, role: str, settle_s: float) -> None:
-        self.config, self.site = config, Site(config)
+        self.config, self.site = config, SiteView(config)
         self.url = f"http://127.0.0.1:{self.site.config.http.port}"
         self.device = role
         self.settle_s = settle_s

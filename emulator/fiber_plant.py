@@ -10,7 +10,7 @@ from functools import partial
 from emulator.switch import Behavior, EmulatedSwitch, port_ranges
 from ofm.errors import BadInput, NotFound
 from ofm.model.fabric import Fabric
-from ofm.model.plant import Link, Plant, Port
+from ofm.model.plant import Plant, Port, Wire
 
 LAUNCH_DBM = 1.0
 
@@ -27,7 +27,7 @@ class EmulatedPlant:
         self.throttled: dict[str, float] = {}
         """DEVICE or DEVICE:PORT, and the share of its rate that is left."""
         self.listeners: list[Callable[[], None]] = []
-        self._cables = [link for link in fabric.links if link.a not in self.plant.fibers]
+        self._cables = [wire for wire in fabric.wires() if wire.a not in self.plant.fibers]
         self._lock = threading.Lock()
         self.switches: dict[str, EmulatedSwitch] = {}
         for ocs in self.plant.ocs_units:
@@ -35,8 +35,8 @@ class EmulatedPlant:
             switch = self.switches[ocs] = EmulatedSwitch(ocs, *ranges, replace(behavior or Behavior()))
             switch.light_at = partial(self._light_at, self.plant.senders[ocs])
             switch.on_moved = partial(self._changed, [switch])
-        for link in fabric.links if connected else ():
-            for ocs, ingress, egress in self.plant.cross_connects(link):
+        for wire in fabric.wires() if connected else ():
+            for ocs, ingress, egress in self.plant.cross_connects(wire):
                 self.switches[ocs].pairs[ingress] = egress
 
     def kill(self, part: str) -> None:
@@ -99,13 +99,13 @@ class EmulatedPlant:
                 setattr(behavior, fault, getattr(sound, fault))
         self._changed_at(device)
 
-    def links_up(self) -> set[Link]:
+    def links_up(self) -> set[Wire]:
         """Links whose two ends each see the other's light."""
         paths = list(self._cables)
         for ocs, switch in self.switches.items():
             senders, receivers = self.plant.senders[ocs], self.plant.receivers[ocs]
             reach = {senders.get(ingress): receivers.get(egress) for ingress, egress in switch.pairs.items()}
-            paths += (Link(a, b) for a, b in reach.items() if a and b and a < b and reach.get(b) == a)
+            paths += (Wire(a, b) for a, b in reach.items() if a and b and a < b and reach.get(b) == a)
         unwell = {port for port, _ in self.cut_fibers} | self.dead_ports
         silent = self.dead_devices | self.hung_devices
         return {link for link in paths if unwell.isdisjoint(link) and silent.isdisjoint((link.a.device, link.b.device))}

@@ -18,7 +18,7 @@ from typing import Any
 from emulator.fiber_plant import EmulatedPlant
 from ofm.errors import UpstreamError
 from ofm.model.infiniband_names import MAX_PORT, Directory
-from ofm.model.plant import Link, Port
+from ofm.model.plant import Port, Wire
 
 PROGRAMS = ("ibsim", "ibsim-run", "opensm", "iblinkinfo", "ibroute")
 MAX_NODES = 20_000
@@ -137,7 +137,7 @@ class SimulatedSubnet:
         )
 
     def _mirror(self) -> None:
-        now: set[Link] = self._emulated.links_up()
+        now: set[Wire] = self._emulated.links_up()
         commands = [f"Unlink {self._end(link.a)}" for link in sorted(self._mirrored - now)]
         commands += [f"Link {self._end(link.a)} {self._end(link.b)}" for link in sorted(now - self._mirrored)]
         self._mirrored = now

@@ -49,7 +49,7 @@ def _undo(now: Situation, params: Params) -> Decision:
 
 
 def _layer(now: Situation, params: Params) -> reshape.LeafLayer:
-    return reshape.LeafLayer.of(now.plant, now.intent, now.tables, params.get("tenant"))
+    return reshape.LeafLayer.of(now.plant, now.intent, now.as_cabled, params.get("tenant"))
 
 
 def _steer(now: Situation, params: Params) -> Decision:

@@ -9,7 +9,7 @@ from ofm.errors import NotFound, Refused
 from ofm.model.intent import Intent
 from ofm.model.plant import Plant, Port
 from ofm.planning.policy import Decision, Degraded
-from ofm.planning.spares import DoesNotFit, NoSpareFits, seat, seat_best_spare
+from ofm.planning.spares import DoesNotFit, NoSpareFits, assign_best_spare, assign_role
 
 
 def fail_over(plant: Plant, intent: Intent, device: str, doubtful: Collection[str] = ()) -> Decision:
@@ -26,7 +26,7 @@ def fail_over(plant: Plant, intent: Intent, device: str, doubtful: Collection[st
     if role in intent.quarantined:
         raise Degraded(f"{role} is in quarantine, so no spare takes its place.", degraded)
     try:
-        return Decision(seat_best_spare(plant, degraded, role, doubtful), regardless=degraded)
+        return Decision(assign_best_spare(plant, degraded, role, doubtful), facts=degraded)
     except NoSpareFits as error:
         raise Degraded(str(error), degraded) from None
 
@@ -44,11 +44,11 @@ def fail_port(plant: Plant, intent: Intent, port: Port) -> Decision:
     if port not in plant.fibers:
         raise Degraded(f"{port} has a direct cable, which no OCS can move.", degraded)
     try:
-        moved = seat(plant, degraded, place.device, port.device, leave=degraded.failed_ports - {port})
+        moved = assign_role(plant, degraded, place.device, port.device, leave=degraded.failed_ports - {port})
     except DoesNotFit:
         reason = f"{port.device} has no spare port on {plant.fibers[port].ocs}, so the link on {port} stays down."
         raise Degraded(reason, degraded) from None
-    return Decision(moved, regardless=degraded)
+    return Decision(moved, facts=degraded)
 
 
 def repair(plant: Plant, intent: Intent, device: str) -> Decision:

@@ -10,7 +10,7 @@ from ofm.model.intent import Intent
 from ofm.model.plant import Plant
 from ofm.names import natural
 from ofm.planning.policy import Decision
-from ofm.planning.spares import seat, seat_best_spare
+from ofm.planning.spares import assign_best_spare, assign_role
 
 
 def role_named(plant: Plant, intent: Intent, name: str) -> str:
@@ -36,20 +36,20 @@ def replace_role(
     """The device that leaves is kept out of the spares until it is restored or repaired."""
     leaving = intent.device_of(role)
     if spare is None:
-        spare = seat_best_spare(plant, intent, role, doubtful).device_of(role)
+        spare = assign_best_spare(plant, intent, role, doubtful).device_of(role)
     require_available(intent, role, plant.device(spare).name)
     parked = intent.parked - {spare} | ({leaving} - intent.failed)
     note = (
         f"{leaving} is out of service. `ofm restore {role}` brings {role} back; "
         f"`ofm repair {leaving}` makes it a spare."
     )
-    return Decision(replace(seat(plant, intent, role, spare), parked=parked), notes=(note,))
+    return Decision(replace(assign_role(plant, intent, role, spare), parked=parked), notes=(note,))
 
 
 def restore_role(plant: Plant, intent: Intent, role: str) -> Decision:
     """Give the role back to the device that it is named after."""
     require_available(intent, role, role)
-    return Decision(replace(seat(plant, intent, role, role), parked=intent.parked - {role}))
+    return Decision(replace(assign_role(plant, intent, role, role), parked=intent.parked - {role}))
 
 
 def roll_step(plant: Plant, intent: Intent, tier: str, after: str | None, doubtful: Collection[str] = ()) -> Decision:

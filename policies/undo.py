@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ofm.errors import Refused
-from ofm.model.edits import Edit, edited
+from ofm.model.edits import Edit, edited, section_of
 from ofm.model.intent import Intent
 from ofm.model.operation import Operation
 from ofm.model.plant import Link, Plant, Port
 from ofm.planning.policy import Decision
 from policies.isolation import without_stale_detours
 from policies.maintenance import require_available
-from policies.topology.rewire import require_isolation_kept, reseated
+from policies.topology.rewire import require_isolation_kept, with_ports_assigned
 
 
 def undo(plant: Plant, intent: Intent, earlier: Operation, min_capacity: float | None) -> Decision:
@@ -41,12 +41,12 @@ def undo(plant: Plant, intent: Intent, earlier: Operation, min_capacity: float |
     require_isolation_kept(intent, (link for link in returning if intent.wire(link) in lit_then))
     after = without_stale_detours(edited(intent, inverse))
     after = replace(after, parked=frozenset(name for name in after.parked if not after.role_of(name)))
-    after = reseated(plant, intent, after, {edit.key[0] for edit in inverse} & intent.links.keys())
+    after = with_ports_assigned(plant, intent, after, {edit.key[0] for edit in inverse} & intent.links.keys())
     if after == intent:
         raise Refused("The port that the link left is still marked as failed. Run `ofm repair` on it first.")
     return Decision(after, staged=bool(sections & {"links", "detours"}), min_capacity=min_capacity)
 
 
 def _current(intent: Intent, edit: Edit) -> object:
-    entry = getattr(intent, edit.section).get(edit.key[0])
+    entry = section_of(intent, edit.section).get(edit.key[0])
     return entry if len(edit.key) == 1 else (entry or {}).get(edit.key[1])

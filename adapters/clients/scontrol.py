@@ -1,17 +1,13 @@
-"""Asks Slurm about its nodes, and drains them."""
+"""Asks Slurm about its nodes."""
 
 from __future__ import annotations
 
 import re
-import time
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from adapters.clients.programs import run
-from ofm.errors import UpstreamError, some
-from ofm.names import compress, expand
-
-POLL_S = 2
+from ofm.errors import UpstreamError
+from ofm.names import expand
 
 
 class SlurmNode(NamedTuple):
@@ -33,29 +29,3 @@ def partition_nodes(description: str, partition: str) -> list[str]:
     if not (listed := re.search(r"\sNodes=(\S+)", description)):
         raise UpstreamError(f"Slurm lists no nodes for partition {partition}.")
     return [] if listed[1] in ("NONE", "(null)") else expand(listed[1])
-
-
-class SlurmDrain:
-    def __init__(self, timeout_s: float) -> None:
-        self._timeout_s = timeout_s
-
-    def drain(self, hosts: Sequence[str], operation: str) -> None:
-        """Returns once their jobs have ended. A node that someone else drained keeps its reason."""
-        nodes = slurm_nodes()
-        _update([h for h in hosts if h in nodes and not nodes[h].reason], "State=DRAIN", f"Reason=ofm:{operation}")
-        deadline = time.monotonic() + self._timeout_s
-        while busy := [h for h in hosts if h in nodes and re.search("ALLOCATED|MIXED|COMPLETING", nodes[h].state)]:
-            if time.monotonic() > deadline:
-                raise UpstreamError(
-                    f"jobs still run on {some(compress(busy))} after {self._timeout_s:g} s (drain_timeout)."
-                )
-            time.sleep(POLL_S)
-            nodes = slurm_nodes()
-
-    def release(self, operation: str) -> None:
-        _update([name for name, node in slurm_nodes().items() if node.reason == f"ofm:{operation}"], "State=UNDRAIN")
-
-
-def _update(nodes: Sequence[str], *changes: str) -> None:
-    if nodes:
-        run(["scontrol", "update", f"NodeName={','.join(compress(nodes))}", *changes])

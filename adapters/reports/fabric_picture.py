@@ -10,7 +10,7 @@ from importlib.resources import files
 
 from adapters.reports.fabric_boxes import GLYPHS, Box, tiers_of
 from ofm.model.intent import Intent
-from ofm.model.plant import Link, Plant, Port
+from ofm.model.plant import Plant, Port, Wire
 
 ROW, TOP, HEIGHT, NARROWEST, WIDEST, MARGIN, CHARACTER = 128, 34, 46, 62, 104, 10, 6.1
 TITLES = {"core": "Cores", "spine": "Spines", "leaf": "Leaves", "host": "Hosts"}
@@ -27,7 +27,7 @@ def draw(
     width: int = 1200,
     down: Collection[str] = (),
     dark: Collection[Port] = (),
-    moving: Collection[Link] = (),
+    moving: Collection[Wire] = (),
     standalone: bool = True,
 ) -> str:
     idle_columns = 2 if width >= 900 else 1
@@ -65,7 +65,7 @@ def _edges(
     places: list[tuple[Box, float, float, float]],
     down: Collection[str],
     dark: Collection[Port],
-    moving: Collection[Link],
+    moving: Collection[Wire],
 ) -> Iterator[str]:
     place_of = {device: index for index, (box, *_) in enumerate(places) for device in box.devices}
     counts: Counter[tuple[int, int, str]] = Counter()

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from ofm.interfaces.control import SubnetChange
-from ofm.model.plant import Link
+from ofm.interfaces.subnet import SubnetChange
+from ofm.model.plant import Wire
 from ofm.paths.components import components
 
 
-def in_one_subnet(change: SubnetChange, wires: Sequence[Link], seen: Iterable[str]) -> tuple[list[Link], list[Link]]:
+def in_one_subnet(change: SubnetChange, wires: Sequence[Wire], seen: Iterable[str]) -> tuple[list[Wire], list[Wire]]:
     """Splits links into those on the same island as the switches seen, and the rest."""
     devices, intent = change.plant.devices, change.intent
     edges = (
@@ -25,7 +25,7 @@ def in_one_subnet(change: SubnetChange, wires: Sequence[Link], seen: Iterable[st
     return [wire for wire in wires if wire not in beyond], sorted(beyond)
 
 
-def out_of_reach_note(skipped: Sequence[Link]) -> str | None:
+def out_of_reach_note(skipped: Sequence[Wire]) -> str | None:
     if not skipped:
         return None
     return f"{len(skipped)} new links are in another subnet. Their routes were not proved: that is for its own manager."

@@ -1,6 +1,6 @@
 """For a fabric whose routing needs no word from `ofm`."""
 
-from ofm.interfaces.control import SubnetChange
+from ofm.interfaces.subnet import SubnetChange
 from ofm.model.intent import Intent
 from ofm.model.plant import Plant
 

@@ -19,10 +19,10 @@ from adapters.clients.programs import run
 from adapters.subnet.infiniband_diags import Diagnostics, End, PortState, Route
 from adapters.subnet.islands import in_one_subnet, out_of_reach_note
 from ofm.errors import SubnetError, UpstreamError, some
-from ofm.interfaces.control import LinksDown, SubnetChange
+from ofm.interfaces.subnet import LinksDown, SubnetChange
 from ofm.model.infiniband_names import Directory
 from ofm.model.intent import Intent
-from ofm.model.plant import Link, Plant, Port
+from ofm.model.plant import Plant, Port, Wire
 from ofm.paths.routing import NextPort
 
 PARALLEL_QUERIES = 4
@@ -50,13 +50,13 @@ class OpenSm:
         self._directory: Directory | None = None
         self._lock = threading.Lock()
 
-    def links(self, plant: Plant, intent: Intent) -> set[Link]:
+    def links(self, plant: Plant, intent: Intent) -> set[Wire]:
         directory = self._directory_of(plant, intent)
         found = set()
         for entry in self._discover(directory):
             near, far = _port_of(directory, entry.near), _port_of(directory, entry.far)
             if near and far and plant.devices[near.device].is_switch:
-                found.add(Link.between(near, far))
+                found.add(Wire.between(near, far))
         return found
 
     def routes(self, plant: Plant, intent: Intent) -> NextPort:
@@ -78,7 +78,7 @@ class OpenSm:
         self.sweep()
         directory = self._directory_of(change.plant, change.intent)
         wanted = [wire for wire in change.up if any(change.plant.devices[end.device].is_switch for end in wire)]
-        skipped: list[Link] = []
+        skipped: list[Wire] = []
         proved: set[str] = set()
         start = discovered = time.monotonic()
         while True:
@@ -123,7 +123,7 @@ class OpenSm:
         except (OSError, ValueError):
             raise SubnetError(f"OpenSM cannot be signaled through {self._pid_file}. Is it running?") from None
 
-    def _prove(self, directory: Directory, up: Sequence[Link], down: Sequence[Link], proved: set[str]) -> None:
+    def _prove(self, directory: Directory, up: Sequence[Wire], down: Sequence[Wire], proved: set[str]) -> None:
         expected: dict[str, dict[int, Port]] = {}
         for a, b in up:
             for near, far in ((a, b), (b, a)):
@@ -174,7 +174,7 @@ class OpenSm:
         if dead := sorted(n for n in used if n in ports and ports[n].state != "Active"):
             raise _Unproved(f"{switch} still forwards to port {some(dead)}, which is down.")
 
-    def _extend_routes(self, directory: Directory, up: Sequence[Link], down: Sequence[Link]) -> None:
+    def _extend_routes(self, directory: Directory, up: Sequence[Wire], down: Sequence[Wire]) -> None:
         """A new switch is one hop past a known one, or is now the local adapter's own leaf."""
         with self._lock:
             routes = dict(self._routes)
@@ -213,7 +213,7 @@ class OpenSm:
             self._uplink = _port_of(directory, local.far) if local else None
         return entries
 
-    def _never_up(self, change: SubnetChange, wanted: Sequence[Link]) -> list[Link]:
+    def _never_up(self, change: SubnetChange, wanted: Sequence[Wire]) -> list[Wire]:
         """Links whose port a reachable switch shows as physically down: no fault of OpenSM's."""
         directory = self._directory_of(change.plant, change.intent)
         states = {_port_of(directory, entry.near): entry.state for entry in self._discover(directory)}

@@ -9,10 +9,10 @@ import httpx
 from adapters.clients.http import NoAnswer, call
 from adapters.subnet.islands import in_one_subnet, out_of_reach_note
 from ofm.errors import SubnetError, some
-from ofm.interfaces.control import SubnetChange
+from ofm.interfaces.subnet import SubnetChange
 from ofm.model.infiniband_names import Directory
 from ofm.model.intent import Intent
-from ofm.model.plant import Link, Plant, Port
+from ofm.model.plant import Plant, Port, Wire
 
 POLL_S = 0.25
 
@@ -23,7 +23,7 @@ class Ufm:
         self._url = f"{url.rstrip('/')}/{'ufmRestV3' if by_token else 'ufmRest'}/resources/links"
         self._timeout_s = timeout_s
 
-    def links(self, plant: Plant, intent: Intent) -> set[Link]:
+    def links(self, plant: Plant, intent: Intent) -> set[Wire]:
         directory = Directory(plant, intent)
 
         def end(entry: dict[str, str], side: str) -> Port | None:
@@ -40,11 +40,11 @@ class Ufm:
             raise SubnetError(f"UFM cannot be reached: {error}.") from None
         except (LookupError, TypeError, ValueError, AttributeError):
             raise SubnetError("UFM's list of links is not in the documented form.") from None
-        return {Link.between(a, b) for a, b in pairs if a and b}
+        return {Wire.between(a, b) for a, b in pairs if a and b}
 
     def converge(self, change: SubnetChange) -> str | None:
         deadline = time.monotonic() + self._timeout_s
-        wanted, skipped = list(change.up), list[Link]()
+        wanted, skipped = list(change.up), list[Wire]()
         while True:
             seen = self.links(change.plant, change.intent)
             # A host's port is seldom named in UFM, so a link is matched by a port and the far device.

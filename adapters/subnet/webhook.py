@@ -8,7 +8,7 @@ import httpx
 
 from adapters.clients.http import NoAnswer, call
 from ofm.errors import SubnetError
-from ofm.interfaces.control import SubnetChange
+from ofm.interfaces.subnet import SubnetChange
 from ofm.model.intent import Intent
 from ofm.model.operation import link_json
 from ofm.model.plant import Plant

@@ -8,15 +8,15 @@ from urllib.parse import urlsplit
 import httpx
 
 from adapters.clients.http import tls_context
-from adapters.clients.scontrol import SlurmDrain
 from adapters.engines.fanout import Engines
 from adapters.engines.kubernetes.labels import LabelEngine
 from adapters.engines.slurm.engine import SlurmEngine
 from adapters.notifiers.webhook import Notifier
-from adapters.optical.polatis.yang import Login
+from adapters.optical.login import Login
 from adapters.plugins.parameters import Workspace
 from adapters.plugins.registry import make_engine
 from adapters.schedulers.kubernetes_cordon import Cordon
+from adapters.schedulers.slurm_drain import SlurmDrain
 from adapters.stores.database import Database, is_postgres
 from adapters.subnet.infiniband_diags import Diagnostics
 from adapters.subnet.none import NoSubnetManager
@@ -25,7 +25,9 @@ from adapters.subnet.ufm import Ufm
 from adapters.subnet.webhook import Webhook
 from api.config.schema import SCHEMES, Config, PublishEntry, SubnetSection, SwitchSection
 from ofm.errors import BadInput, did_you_mean, some
-from ofm.interfaces.control import OpticalSwitch, Scheduler, SubnetManager
+from ofm.interfaces.optical import OpticalSwitch
+from ofm.interfaces.scheduler import Scheduler
+from ofm.interfaces.subnet import SubnetManager
 from ofm.model.plant import Plant
 
 

@@ -16,7 +16,7 @@ from api.config.address import DEFAULT_PORT
 from ofm.detection.restraint import Mode, Rules
 from ofm.errors import BadInput
 
-Role = Literal["viewer", "reporter", "operator", "admin"]
+AccessLevel = Literal["viewer", "reporter", "operator", "admin"]
 SCHEMES = {"netconf": 830, "restconf+https": 443, "restconf+http": 8008}
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
@@ -128,7 +128,7 @@ class HttpSection(Section):
 
 class TokenEntry(Section):
     name: str
-    role: Role
+    role: AccessLevel
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 

@@ -1,4 +1,4 @@
-"""A running `ofm serve`: its state, its turn as leader, and the loop that it runs while it leads."""
+"""A running `ofm serve`: its state, its turn as leader, and what it runs while it leads."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from adapters.stores.leadership import FileLock, Leadership, Lease
 from api.config.address import TOKEN_FILE
 from api.config.build_adapters import open_database, open_engines, open_notifiers, open_switches
 from api.config.schema import Config, load_config
-from api.daemon.leader import Loop, logged, new_scheduler
+from api.daemon.leader import Leader, logged, new_scheduler
 from api.daemon.metrics import Metrics
 from api.daemon.tokens import Access
 from api.publisher.queue import RequestQueue
@@ -24,10 +24,10 @@ from ofm.control.events import Event, Events
 from ofm.control.runtime import Runtime
 from ofm.errors import BadInput, NotFound, NotLeader, OfmError, Refused, StoreError
 from ofm.model.fabric import Fabric
-from ofm.planning.stored_intent import restore_intent
+from ofm.planning.stored_intent import stored_intent
 
 
-class Service:
+class Daemon:
     def __init__(self, config_path: Path, fabric: Fabric | None = None) -> None:
         self.config_path = config_path
         self.base = config_path.resolve().parent
@@ -40,7 +40,7 @@ class Service:
         self._leadership: Leadership = FileLock(path) if path else Lease(self._database, self.config.lease)
         self.journal = SqlJournal(self._database, self._leadership)
         self.access = Access(None, self.config.auth)
-        self.leading: Loop | None = None
+        self.leading: Leader | None = None
         self._has_term = False
         self._changing = threading.RLock()
         self.jobs = new_scheduler()
@@ -53,9 +53,9 @@ class Service:
         self.events.listeners += [self.metrics.count, self._republish, *(notifier.tell for notifier in self._notifiers)]
 
     @property
-    def loop(self) -> Loop:
-        if loop := self.leading:
-            return loop
+    def leader(self) -> Leader:
+        if leader := self.leading:
+            return leader
         self.require_fabric()
         raise NotLeader("This controller is the standby. Send the request to the leader.")
 
@@ -102,16 +102,16 @@ class Service:
     def reload(self) -> Fabric:
         """Take on edited tables and configuration. If they contradict the state, nothing changes."""
         with self._changing:
-            old = self.loop
+            old = self.leader
             config = load_config(self.config_path)
             fabric = self._read_fabric(config)
 
             def check() -> None:
                 if old.controller.unsettled:
                     raise Refused("An operation is still unsettled. Reload once it has ended.")
-                restore_intent(fabric, self.journal.edits())
+                stored_intent(fabric, self.journal.edits())
 
-            new = Loop(config, self.base, fabric, self.journal, self.events)
+            new = Leader(config, self.base, fabric, self.journal, self.events)
             old.controller.retire(check)
             old.stop()
             self.config, self._fabric, self.access.section = config, fabric, config.auth
@@ -138,15 +138,15 @@ class Service:
             if not self._leadership.acquire():
                 return
             self._has_term = True
-            loop = Loop(self.config, self.base, self._fabric, self.journal, self.events)
+            leader = Leader(self.config, self.base, self._fabric, self.journal, self.events)
             try:
-                loop.start()
+                leader.start()
             except OfmError:
                 self._has_term = False
-                loop.stop()
+                leader.stop()
                 self._leadership.resign()
                 raise
-            self.leading = loop
+            self.leading = leader
             if not first:
                 self.events.emit("leader", "This controller is now the leader.")
 
@@ -163,6 +163,6 @@ class Service:
             self.requests.fabric_changed()
 
     def _stop_leading(self) -> None:
-        loop, self.leading = self.leading, None
-        if loop:
-            loop.stop()
+        leader, self.leading = self.leading, None
+        if leader:
+            leader.stop()

@@ -1,4 +1,4 @@
-"""One controller with its watcher, its drivers and its periodic jobs. It lives while its fabric and term do."""
+"""One controller with its detector, its drivers and its periodic jobs. It lives while its fabric and term do."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ from api.config.build_adapters import open_engines, open_subnet, open_switches, 
 from api.config.schema import Config
 from ofm.control.controller import Controller
 from ofm.control.events import Events
-from ofm.control.executor import Patience
+from ofm.control.executor import Timeouts
 from ofm.control.runtime import Runtime
 from ofm.control.state import FabricState
-from ofm.detection.detector import SUBNET, Watcher
+from ofm.detection.detector import SUBNET, Detector
 from ofm.errors import OfmError
-from ofm.interfaces.control import Journal
+from ofm.interfaces.journal import Journal
 from ofm.model.fabric import Fabric
 from policies.catalog import decide
 
@@ -57,7 +57,7 @@ def logged(job: Callable[[], object]) -> Callable[[], None]:
     return run
 
 
-class Loop:
+class Leader:
     def __init__(self, config: Config, base: Path, fabric: Fabric, journal: Journal, events: Events) -> None:
         self.config = config
         self._runtime = Runtime()
@@ -74,10 +74,10 @@ class Loop:
             self.engines,
             self._runtime,
             schedulers_of(self.engines, config),
-            patience=Patience(light_s=config.light_timeout, dark_dbm=config.dark_dbm),
+            timeouts=Timeouts(light_s=config.light_timeout, dark_dbm=config.dark_dbm),
             events=events,
         )
-        self.watcher = Watcher(self.controller, self._monitors, config.detection.rules(), config.dark_dbm)
+        self.detector = Detector(self.controller, self._monitors, config.detection.rules(), config.dark_dbm)
         self._jobs = new_scheduler()
         self._lookers = ThreadPoolExecutor(32, thread_name_prefix="look")
         self._queued: dict[str, Future[None]] = {}
@@ -90,7 +90,7 @@ class Loop:
         self.controller.settle()
         detection, units = self.config.detection, self.state.plant.ocs_units
         self._jobs.start()
-        warming = [self._lookers.submit(job) for job in (self._keep_warm, lambda: self.watcher.look([SUBNET]))]
+        warming = [self._lookers.submit(job) for job in (self._keep_warm, lambda: self.detector.look([SUBNET]))]
         self.refresh(3)
         wait([*warming, self._lookers.submit(logged(self.controller.retry_pending))], 3)
         self._every(RETRY_S, self.controller.settle)
@@ -99,7 +99,7 @@ class Loop:
         self._every(detection.interval, lambda: [self._look_soon(ocs) for ocs in units])
         self._every(detection.interval, self._decide)
         if detection.mode != "off":
-            self._every(detection.subnet_interval, lambda: self.watcher.look([SUBNET]))
+            self._every(detection.subnet_interval, lambda: self.detector.look([SUBNET]))
 
     def refresh(self, wait_s: float) -> None:
         """Look at every switch now. One that is slow keeps its last reading."""
@@ -129,7 +129,7 @@ class Loop:
             with self._turns[ocs]:
                 with self._queueing:
                     del self._queued[ocs]
-                self.watcher.look([ocs])
+                self.detector.look([ocs])
 
         with self._queueing:
             if ocs not in self._queued:
@@ -140,15 +140,15 @@ class Loop:
         return future
 
     def _decide_now(self) -> None:
-        self.watcher.decide()
-        if (due := self.watcher.next_due) is not None:
+        self.detector.decide()
+        if (due := self.detector.next_due) is not None:
             self.decide_soon(max(0.001, due - self._runtime.monotonic()))
 
     def _keep_warm(self) -> None:
         """Sessions are opened ahead of need, so that no failover waits for a handshake."""
         self.controller.executor.read(self.state.plant.ocs_units)
         if self.config.detection.notifications and self.config.detection.mode != "off":
-            self.watcher.subscribe(self._on_alarm)
+            self.detector.subscribe(self._on_alarm)
 
     def _on_alarm(self, ocs: str) -> None:
         logged(lambda: self._look_soon(ocs, then_decide=ocs not in self._queued))()

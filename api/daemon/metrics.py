@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING, Any
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from api.daemon.leader import Loop
+from api.daemon.leader import Leader
 from api.daemon.status import status_of
 from ofm.control.events import Event
 from ofm.model.plant import SWITCH_KINDS
 
 if TYPE_CHECKING:
-    from api.daemon.daemon import Service
+    from api.daemon.daemon import Daemon
 
 BUCKETS = (0.001, 0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 PER_PORT_UP_TO = 20_000
 
 
 class Metrics:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
         self._registry = registry = CollectorRegistry()
         self._operations = Counter("ofm_operations", "Operations that ended.", ["kind", "state"], registry=registry)
         self._steps = Histogram(
@@ -46,18 +46,18 @@ class Metrics:
         requests = CounterMetricFamily(
             "topograph_requests", "Topology requests run.", labels=["provider", "engine", "status"]
         )
-        for labels, count in self._service.requests.outcomes.copy().items():
+        for labels, count in self._daemon.requests.outcomes.copy().items():
             requests.add_metric([*map(str, labels)], count)
         yield requests
-        loop = self._service.leading
-        if self._service.config.fabric:
-            yield GaugeMetricFamily("ofm_leader", "1 on the controller that holds the fabric.", bool(loop))
-        if loop:
-            yield from _of_fabric(loop, status_of(loop))
+        leader = self._daemon.leading
+        if self._daemon.config.fabric:
+            yield GaugeMetricFamily("ofm_leader", "1 on the controller that holds the fabric.", bool(leader))
+        if leader:
+            yield from _of_fabric(leader, status_of(leader))
 
 
-def _of_fabric(loop: Loop, status: dict[str, Any]) -> Iterator[Metric]:
-    plant = loop.state.plant
+def _of_fabric(leader: Leader, status: dict[str, Any]) -> Iterator[Metric]:
+    plant = leader.state.plant
     for name, text, value in (
         ("capacity_ratio", "The share of the wanted links that work.", status["capacity"]),
         ("unprotected_roles", "Switch roles that no free spare can fill.", len(status["unprotected"])),
@@ -88,7 +88,7 @@ def _of_fabric(loop: Loop, status: dict[str, Any]) -> Iterator[Metric]:
     yield _gauge(
         "ocs_up", "1 if the OCS answers.", ["ocs"], (([o], o not in status["unreachable"]) for o in plant.ocs_units)
     )
-    power = loop.watcher.power.copy()
+    power = leader.detector.power.copy()
     sent = {
         ocs: {plant.senders[ocs][n]: dbm for n, dbm in seen.items() if n in plant.senders[ocs]}
         for ocs, seen in power.items()

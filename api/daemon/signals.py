@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from api.daemon.daemon import Service
+    from api.daemon.daemon import Daemon
 
 
 def stop_signal() -> threading.Event:
@@ -21,15 +21,15 @@ def stop_signal() -> threading.Event:
     return stopped
 
 
-def serve_until_stopped(service: Service, announce: Callable[[str], None]) -> None:
+def serve_until_stopped(daemon: Daemon, announce: Callable[[str], None]) -> None:
     from api.config.address import local_url
     from api.http.server import http_server, listen
 
-    http = service.config.http
-    server = http_server(service)
+    http = daemon.config.http
+    server = http_server(daemon)
     with listen(http) as listener:
         stopped = stop_signal()
-        announce(local_url(http.host, http.port, service.config.tls is not None))
+        announce(local_url(http.host, http.port, daemon.config.tls is not None))
         # The plant lives as long as the process. Left to the collector, it would be walked in mid-failover.
         gc.freeze()
         # A failover waits on sockets dozens of times, and after each must win the interpreter back from readers.

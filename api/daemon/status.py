@@ -6,7 +6,7 @@ import threading
 from functools import lru_cache
 from typing import Any
 
-from api.daemon.leader import Loop
+from api.daemon.leader import Leader
 from ofm.checks.capacity import capacity
 from ofm.control.state import FabricState
 from ofm.names import natural
@@ -15,24 +15,24 @@ from ofm.planning.spares import unprotected
 _working = threading.Lock()
 
 
-def status_of(loop: Loop) -> dict[str, Any]:
-    state, watcher = loop.state, loop.watcher
-    owed = loop.controller.journal.unfinished()
+def status_of(leader: Leader) -> dict[str, Any]:
+    state, detector = leader.state, leader.detector
+    owed = leader.controller.journal.unfinished()
     return {
         **summary(state),
-        "view": f"{state.fingerprint}:{state.view_version}:{hash(watcher.down)}",
-        "down": sorted(watcher.down),
+        "view": f"{state.fingerprint}:{state.view_version}:{hash(detector.down)}",
+        "down": sorted(detector.down),
         "unreachable": dict(state.unreachable),
-        "mode": watcher.rules.mode,
-        "paused": watcher.paused,
-        "last_cycle": watcher.verdict,
-        "alerts": [{"name": name, "message": message} for name, message in sorted(watcher.alerts.items())],
-        "proposals": list(watcher.proposals.values()),
+        "mode": detector.rules.mode,
+        "paused": detector.paused,
+        "last_cycle": detector.verdict,
+        "alerts": [{"name": name, "message": message} for name, message in sorted(detector.alerts.items())],
+        "proposals": list(detector.proposals.values()),
         "unsettled": [{"id": op.id, "state": op.state, "reason": op.reason} for op in owed if op.unsettled],
         "pending": [
             {"operation": op.id, "step": step, "error": error} for op in owed for step, error in op.pending.items()
         ],
-        "publish_error": loop.controller.paperwork.publish_error,
+        "publish_error": leader.controller.follow_up.publish_error,
     }
 
 

@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from adapters.stores.access import Caller
-from api.daemon.daemon import Service
+from api.daemon.daemon import Daemon
 from api.daemon.tokens import ROLES
 from ofm.errors import StoreError
 
@@ -38,9 +38,9 @@ def role_needed(method: str, path: str) -> str:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, service: Service) -> None:
+    def __init__(self, app: ASGIApp, daemon: Daemon) -> None:
         self._app = app
-        self._service = service
+        self._daemon = daemon
         self._buckets: dict[tuple[str, str], tuple[float, float]] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -76,7 +76,7 @@ class Guard:
         return None
 
     def _caller(self, scope: Scope, authorization: str, address: str) -> Caller | None:
-        access = self._service.access
+        access = self._daemon.access
         scheme, _, token = authorization.partition(" ")
         if authorization:
             return access.identify(token.strip()) if scheme.casefold() == "bearer" else None
@@ -87,7 +87,7 @@ class Guard:
         return Caller("anonymous", "viewer" if _is_loopback(address) else "none")
 
     def _refusal(self, scope: Scope, caller: Caller | None, address: str, reads: bool) -> JSONResponse | None:
-        needed, http = role_needed(scope["method"], scope["path"]), self._service.config.http
+        needed, http = role_needed(scope["method"], scope["path"]), self._daemon.config.http
         anonymous = caller is None or caller.name == "anonymous"
         allowed = caller is not None and ROLES.index(caller.role) >= ROLES.index(needed)
         if anonymous and (not allowed or not (reads or scope["path"] in _TOPOGRAPH)):
@@ -113,7 +113,7 @@ class Guard:
         return left >= 1
 
     async def _body(self, receive: Receive, headers: dict[bytes, bytes]) -> tuple[bytes, JSONResponse | None]:
-        limit = self._service.config.http.max_body_mib
+        limit = self._daemon.config.http.max_body_mib
         too_large = _refuse(413, f"The body is larger than the limit of {limit} MiB (http.max_body_mib).")
         if int(headers.get(b"content-length", 0)) > limit << 20:
             return b"", too_large
@@ -135,7 +135,7 @@ class Guard:
 
     def _audit(self, caller: Caller | None, address: str, action: str, status: int, detail: str) -> None:
         try:
-            if store := self._service.access.store:
+            if store := self._daemon.access.store:
                 store.note(caller.name if caller else "unknown token", address, action, status, detail[:2000])
         except StoreError as error:
             log.error("The audit trail misses %s: %s", action, error)

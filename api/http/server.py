@@ -14,7 +14,7 @@ from fastapi.responses import JSONResponse
 
 from adapters.plugins.parameters import explain
 from api.config.schema import HttpSection
-from api.daemon.daemon import Service
+from api.daemon.daemon import Daemon
 from api.http.middleware import Guard
 from api.http.routes.console import console_routes
 from api.http.routes.control import control_routes
@@ -27,18 +27,18 @@ from ofm.errors import BadInput, NotFound, OfmError, Refused, UpstreamError
 STATUS_OF = ((NotFound, 404), (BadInput, 400), (Refused, 409), (UpstreamError, 502), (OfmError, 503))
 
 
-def build_app(service: Service, stopping: Callable[[], bool] = lambda: False) -> FastAPI:
+def build_app(daemon: Daemon, stopping: Callable[[], bool] = lambda: False) -> FastAPI:
     # FastAPI's documentation pages load scripts from the network, so only the schema is served.
     app = FastAPI(title="ofm", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False)
     for router in (
-        operation_routes(service),
-        fabric_routes(service, stopping),
-        control_routes(service),
-        topograph_routes(service),
-        console_routes(service),
+        operation_routes(daemon),
+        fabric_routes(daemon, stopping),
+        control_routes(daemon),
+        topograph_routes(daemon),
+        console_routes(daemon),
     ):
         app.include_router(router)
-    app.add_middleware(Guard, service=service)
+    app.add_middleware(Guard, daemon=daemon)
 
     @app.exception_handler(OfmError)
     async def explained(_: Request, error: OfmError) -> JSONResponse:
@@ -63,13 +63,13 @@ def listen(http: HttpSection) -> socket.socket:
     return listener
 
 
-def http_server(service: Service) -> uvicorn.Server:
+def http_server(daemon: Daemon) -> uvicorn.Server:
     options: dict[str, Any] = {}
-    if tls := service.config.tls:
-        options = {"ssl_certfile": service.base / tls.cert, "ssl_keyfile": service.base / tls.key}
+    if tls := daemon.config.tls:
+        options = {"ssl_certfile": daemon.base / tls.cert, "ssl_keyfile": daemon.base / tls.key}
         if tls.client_ca:
-            options |= {"ssl_ca_certs": str(service.base / tls.client_ca), "ssl_cert_reqs": ssl.CERT_REQUIRED}
-    app = build_app(service, lambda: server.should_exit)
+            options |= {"ssl_ca_certs": str(daemon.base / tls.client_ca), "ssl_cert_reqs": ssl.CERT_REQUIRED}
+    app = build_app(daemon, lambda: server.should_exit)
     config = uvicorn.Config(
         app,
         log_config=None,

@@ -12,7 +12,7 @@ from typing import Any
 
 from adapters.engines.output_file import line_changes
 from api.config.address import TOKEN_FILE
-from api.daemon.daemon import Service
+from api.daemon.daemon import Daemon
 from api.lab.emulated_site import start_subnet, write_config
 from emulator.faults import inject
 from emulator.lab import Lab
@@ -26,7 +26,7 @@ from ofm.planning.spares import unprotected
 @dataclass(frozen=True)
 class Demo:
     lab: Lab
-    service: Service
+    daemon: Daemon
     subnet: str
 
     def kill(self, target: str) -> Operation:
@@ -36,7 +36,7 @@ class Demo:
         before = self.lab.plant.capacity()
         self.lab.plant.kill(target)
         during = self.lab.plant.capacity()
-        operation = self.service.loop.controller.submit(Request("failover", {"target": target}, "demo"))
+        operation = self.daemon.leader.controller.submit(Request("failover", {"target": target}, "demo"))
         report = {
             "emulated": True,
             "subnet_manager": self.subnet,
@@ -55,9 +55,9 @@ def running_demo(
         Lab(fabric, Path(folder), protocol, Behavior(switching_s)) as lab,
     ):
         used = start_subnet(lab, subnet, avoid)
-        with Service(write_config(lab, Path(folder), **{"detection": {"mode": "off"}, **settings}), fabric) as service:
-            service.inject_fault = partial(inject, lab.plant)
-            yield Demo(lab, service, used)
+        with Daemon(write_config(lab, Path(folder), **{"detection": {"mode": "off"}, **settings}), fabric) as daemon:
+            daemon.inject_fault = partial(inject, lab.plant)
+            yield Demo(lab, daemon, used)
 
 
 def default_victims(fabric: Fabric) -> list[str]:
@@ -75,7 +75,7 @@ def serve_demo(demo: Demo, announce: Callable[[dict[str, str]], None]) -> None:
     from api.daemon.signals import serve_until_stopped
 
     token = (demo.lab.folder / TOKEN_FILE).read_text().strip()
-    config = str(demo.service.config_path)
+    config = str(demo.daemon.config_path)
     serve_until_stopped(
-        demo.service, lambda url: announce({"url": url, "console": f"{url}/#token={token}", "config": config})
+        demo.daemon, lambda url: announce({"url": url, "console": f"{url}/#token={token}", "config": config})
     )

@@ -13,7 +13,7 @@ from emulator.fiber_plant import EmulatedPlant
 from emulator.in_process_driver import DirectSwitch
 from emulator.switch import Behavior
 from ofm.control.controller import Controller
-from ofm.control.executor import Patience
+from ofm.control.executor import Timeouts
 from ofm.control.runtime import Runtime
 from ofm.control.state import FabricState
 from ofm.model.edits import Edit
@@ -39,9 +39,9 @@ def drill(fabric: Fabric, stored: Sequence[Edit] = ()) -> Iterator[Outcome]:
     with closing(Runtime()) as runtime:
 
         def fresh_controller() -> Controller:
-            journal, patience = MemoryJournal(stored), Patience(0, 0)
+            journal, timeouts = MemoryJournal(stored), Timeouts(0, 0)
             controller = Controller(
-                state, journal, switches, decide, NoSubnetManager(), Engines([]), runtime, (), patience
+                state, journal, switches, decide, NoSubnetManager(), Engines([]), runtime, (), timeouts
             )
             controller.settle()
             return controller

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from api.config.address import TOKEN_FILE
 from api.config.build_adapters import open_engines, open_subnet
-from api.offline.site_view import Site
+from api.offline.site_view import SiteView
 from ofm.control.runtime import Runtime
 from ofm.errors import OfmError, Refused, some
 from ofm.interfaces.publishing import Engine
@@ -33,7 +33,7 @@ class _Doubt(Exception):
 
 
 def examine(path: Path) -> Iterator[Check]:
-    site = Site(path)
+    site = SiteView(path)
     yield _check("access", partial(_access, site), "See the section on access in the manual.")
     if site.config.fabric is None:
         return
@@ -74,7 +74,7 @@ def _check(name: str, probe: Callable[[], str], mend: str) -> Check:
         return Check(name, "warning" if isinstance(error, _Doubt) else "failed", str(error), mend)
 
 
-def _access(site: Site) -> str:
+def _access(site: SiteView) -> str:
     token, tls = site.base / TOKEN_FILE, site.config.tls
     if token.exists() and token.stat().st_mode & 0o077:
         raise Refused(f"Others can read {token}. Run: chmod 600 {token}")
@@ -89,13 +89,13 @@ def _access(site: Site) -> str:
     return "TLS is on." if tls else f"It listens on {site.config.http.host}."
 
 
-def _spares(site: Site) -> str:
+def _spares(site: SiteView) -> str:
     if bare := unprotected(site.fabric.plant, site.intent):
         raise _Doubt(f"No spare can fill {some(bare)}.")
     return "Every switch role has a spare that fits."
 
 
-def _switch(site: Site, ocs: str) -> str:
+def _switch(site: SiteView, ocs: str) -> str:
     plant, switch = site.fabric.plant, site.switches[ocs]
     product, table, power = switch.identity(), switch.read(), switch.power()
     if drift := drift_on(plant, ocs, wanted_on(plant, site.intent, ocs), table):
@@ -113,7 +113,7 @@ def _switch(site: Site, ocs: str) -> str:
     )
 
 
-def _subnet(site: Site) -> str:
+def _subnet(site: SiteView) -> str:
     section = site.config.subnet
     manager = open_subnet(section, site.base)
     if hasattr(manager, "require_running"):

@@ -16,7 +16,7 @@ from adapters.subnet.opensm import OpenSm
 from api.config.build_adapters import open_subnet
 from api.config.schema import ProbeSection
 from api.lab.emulated_site import CONTROL_FILE
-from api.offline.site_view import Site
+from api.offline.site_view import SiteView
 from ofm.errors import BadInput, Refused
 from ofm.model.plant import Port
 from ofm.paths.routing import NextPort, Routing
@@ -37,7 +37,7 @@ def open_prober(settings: ProbeSection, base: Path) -> Prober:
     )
 
 
-def routes_of(site: Site) -> tuple[Routing, NextPort | None]:
+def routes_of(site: SiteView) -> tuple[Routing, NextPort | None]:
     routing = Routing(site.fabric.plant, filter(site.intent.works, site.intent.wires()))
     if site.config.probe.tool == "emulator":
         return routing, routing.shortest
@@ -45,7 +45,7 @@ def routes_of(site: Site) -> tuple[Routing, NextPort | None]:
     return routing, subnet.routes(site.fabric.plant, site.intent) if isinstance(subnet, OpenSm) else None
 
 
-def flows_over(site: Site, ports: Collection[Port]) -> tuple[list[Flow], list[Flow]]:
+def flows_over(site: SiteView, ports: Collection[Port]) -> tuple[list[Flow], list[Flow]]:
     """Some flows over these ports, and as controls some that avoid them. With no routes, minhop is assumed."""
     routing, routes = routes_of(site)
     ends = [port for port in routing.far if routing.plant.kind(port.device) == "host"]
@@ -69,7 +69,7 @@ def rates_alone(prober: Prober, flows: Sequence[Flow]) -> list[float | None]:
 
 
 def probe_operation(config: Path, operation: dict[str, Any]) -> dict[str, Any]:
-    site = Site(config)
+    site = SiteView(config)
     ports = [Port(link[f"{end}_device"], link[f"{end}_port"]) for link in operation["links"]["added"] for end in "ab"]
     prober, (changed, controls) = open_prober(site.config.probe, site.base), flows_over(site, ports)
     rates, usual = rates_alone(prober, changed), [rate for rate in rates_alone(prober, controls) if rate]
@@ -87,7 +87,7 @@ def probe_operation(config: Path, operation: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def suspect_flows(site: Site, target: str) -> list[Flow]:
+def suspect_flows(site: SiteView, target: str) -> list[Flow]:
     device, name = site.fabric.plant.part(target)
     flows, _ = flows_over(
         site, [Port(device, port) for port in site.fabric.plant.fibered[device] if name in (None, port)]

@@ -14,19 +14,19 @@ from adapters.stores.journal import SqlJournal
 from adapters.stores.leadership import Lease
 from api.config.build_adapters import open_database, open_switches
 from api.config.schema import load_config
-from ofm.control.executor import Executor, Patience, describe
+from ofm.control.executor import Executor, Timeouts, describe
 from ofm.control.runtime import Runtime
 from ofm.errors import BadInput, SwitchError
-from ofm.interfaces.control import OpticalSwitch
+from ofm.interfaces.optical import OpticalSwitch
 from ofm.model.edits import Edit
 from ofm.model.fabric import Fabric
 from ofm.model.intent import Intent
-from ofm.planning.stored_intent import restore_intent
+from ofm.planning.stored_intent import stored_intent
 from ofm.topology.canonical import Topology
 from ofm.topology.fold import fabric_topology
 
 
-class Site:
+class SiteView:
     def __init__(self, config_path: Path, links_optional: bool = False) -> None:
         self.config = load_config(config_path)
         self.base = config_path.resolve().parent
@@ -44,7 +44,7 @@ class Site:
 
     @cached_property
     def intent(self) -> Intent:
-        return restore_intent(self.fabric, self.stored_edits())[0]
+        return stored_intent(self.fabric, self.stored_edits())[0]
 
     @cached_property
     def switches(self) -> dict[str, OpticalSwitch]:
@@ -70,7 +70,7 @@ class Site:
         """Every switch's cross-connects, or an error: part of the picture would mislead."""
         plant = self.fabric.plant
         with closing(Runtime()) as runtime:
-            tables, errors = Executor(plant, self.switches, runtime, lambda: None, Patience()).read(plant.ocs_units)
+            tables, errors = Executor(plant, self.switches, runtime, lambda: None, Timeouts()).read(plant.ocs_units)
         if errors:
             raise SwitchError(describe(errors))
         return tables

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from ofm.model.intent import Intent
-from ofm.model.plant import Link, Plant, Port
+from ofm.model.plant import Plant, Port, Wire
 
 
 class Fault(NamedTuple):
@@ -20,7 +20,7 @@ def cabling_faults(
     intent: Intent,
     tables: Mapping[str, Mapping[int, int]],
     power: Mapping[str, Mapping[int, float]],
-    seen: Collection[Link] | None,
+    seen: Collection[Wire] | None,
     dark_dbm: float,
 ) -> list[Fault]:
     reached = {near: far for a, b in seen or () for near, far in ((a, b), (b, a)) if near.name != "?"}
@@ -73,7 +73,7 @@ def _of_light(
 
 
 def _of_link(
-    plant: Plant, intent: Intent, tables: Mapping[str, Mapping[int, int]], reached: Mapping[Port, Port], wire: Link
+    plant: Plant, intent: Intent, tables: Mapping[str, Mapping[int, int]], reached: Mapping[Port, Port], wire: Wire
 ) -> Fault:
     ends = tuple(map(str, wire))
     if any(tables[ocs].get(ingress) != egress for ocs, ingress, egress in plant.cross_connects(wire)):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ofm.model.intent import Intent
-from ofm.model.plant import Link, Port
+from ofm.model.plant import Port, Wire
 
 
 def capacity(intent: Intent, dark: Collection[Port] = ()) -> float:
@@ -14,7 +14,7 @@ def capacity(intent: Intent, dark: Collection[Port] = ()) -> float:
     return 1 - len(broken_wires(intent, dark)) / total if total else 1.0
 
 
-def broken_wires(intent: Intent, dark: Collection[Port] = ()) -> set[Link]:
+def broken_wires(intent: Intent, dark: Collection[Port] = ()) -> set[Wire]:
     broken = {wire for device in intent.failed if (role := intent.role_of(device)) for wire in intent.wires_of(role)}
-    broken.update(Link.between(port, far) for port in (*intent.failed_ports, *dark) if (far := intent.far_end(port)))
+    broken.update(Wire.between(port, far) for port in (*intent.failed_ports, *dark) if (far := intent.far_end(port)))
     return broken

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from ofm.errors import NotFound
 from ofm.model.intent import Intent
-from ofm.model.plant import KINDS, Link, Plant, Port
+from ofm.model.plant import KINDS, Plant, Port, Wire
 from ofm.names import natural
 
 
 class Dependents(NamedTuple):
-    links: list[Link]
+    links: list[Wire]
     hosts: list[str]
     hosts_losing_a_link: list[str]
     """The rest of `hosts` would only lose bandwidth."""
@@ -21,7 +21,7 @@ class Dependents(NamedTuple):
 
 
 def trace(plant: Plant, intent: Intent, target: str) -> Dependents:
-    wires = {Link.between(port, far) for port in _ports(plant, intent, target) if (far := intent.far_end(port))}
+    wires = {Wire.between(port, far) for port in _ports(plant, intent, target) if (far := intent.far_end(port))}
     direct = {end for wire in wires for end in wire if plant.kind(end.device) == "host"}
     trunks = (wire for wire in wires if direct.isdisjoint(wire))
     lower = {

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ofm.errors import Refused
 from ofm.model.fabric import Fabric
 from ofm.model.optics import path_between
-from ofm.model.plant import Link, Plant
-from ofm.planning.spares import seat
+from ofm.model.plant import Link, Plant, Wire
+from ofm.planning.spares import assign_role
 
 
 class Budget(NamedTuple):
@@ -31,13 +31,13 @@ def budgets(fabric: Fabric) -> Iterator[Budget]:
             # The ports that a failover would take; or, if none close, those that it would have taken.
             for mind_budget in (True, False):
                 try:
-                    wires = seat(plant, intent, role, spare, mind_budget=mind_budget).wires_of(role)
+                    wires = assign_role(plant, intent, role, spare, mind_budget=mind_budget).wires_of(role)
                 except Refused:
                     continue
                 yield from (_budget(plant, wire, role) for wire in sorted(wires))
                 break
 
 
-def _budget(plant: Plant, link: Link, role: str) -> Budget:
+def _budget(plant: Plant, link: Wire | Link, role: str) -> Budget:
     path = path_between(plant, *link)
     return Budget(str(link.a), str(link.b), role, round(path.loss_db, 2), path.budget_db, path.margin_db, path.flaw)

@@ -7,20 +7,23 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from ofm.control.events import Events
-from ofm.control.executor import Executor, Patience, describe
-from ofm.control.follow_up import Paperwork
+from ofm.control.executor import Executor, Timeouts, describe
+from ofm.control.follow_up import FollowUp
 from ofm.control.runtime import Runtime, Stopwatch, current_operation
 from ofm.control.state import FabricState
 from ofm.control.transaction import Transactions, new_ports, wires_in
 from ofm.errors import BadInput, NotFound, NotLeader, OfmError, Refused, SwitchError, some
-from ofm.interfaces.control import Journal, OpticalSwitch, Publisher, Scheduler, SubnetManager
+from ofm.interfaces.journal import Journal
+from ofm.interfaces.optical import OpticalSwitch
+from ofm.interfaces.scheduler import Publisher, Scheduler
+from ofm.interfaces.subnet import SubnetManager
 from ofm.model.edits import edits_between
 from ofm.model.operation import Operation, Request, ocs_ports
-from ofm.model.plant import Link, Port
+from ofm.model.plant import Port, Wire
 from ofm.planning import planner
-from ofm.planning.drift import drift_on, mend, wanted_on
+from ofm.planning.drift import drift_on, sync_stage, wanted_on
 from ofm.planning.policy import Degraded, Policy, Situation
-from ofm.planning.stored_intent import restore_intent
+from ofm.planning.stored_intent import stored_intent
 
 MAX_SPARES_TRIED = 4
 
@@ -36,15 +39,15 @@ class Controller:
         publisher: Publisher,
         runtime: Runtime,
         schedulers: Sequence[Scheduler] = (),
-        patience: Patience | None = None,
+        timeouts: Timeouts | None = None,
         events: Events | None = None,
     ) -> None:
         self.state = state
         self.journal = journal
         self.runtime = runtime
         self.events = events or Events(runtime)
-        self.paperwork = Paperwork(state, journal, runtime, subnet, publisher, schedulers)
-        self.executor = Executor(state.plant, switches, runtime, journal.require_leader, patience or Patience())
+        self.follow_up = FollowUp(state, journal, runtime, subnet, publisher, schedulers)
+        self.executor = Executor(state.plant, switches, runtime, journal.require_leader, timeouts or Timeouts())
         self.dark_spares: frozenset[str] = frozenset()
         self.unsettled: dict[str, Operation] = {}
         self._policy = policy
@@ -79,7 +82,7 @@ class Controller:
             self._retired = True
 
     def retry_pending(self) -> None:
-        for operation in self.paperwork.retry():
+        for operation in self.follow_up.retry():
             self.events.emit(
                 "caught-up", f"{operation.kind} {operation.id}: no step is pending now.", operation=operation.id
             )
@@ -99,7 +102,7 @@ class Controller:
         if request.dry_run:
             return replace(self._plan(operation, request), timings_ms=watch.lap("plan"))
         mark = current_operation.set(operation.id)
-        self.paperwork.in_hand.add(operation.id)
+        self.follow_up.in_flight.add(operation.id)
         try:
             if known := self._answered(request):
                 return known
@@ -111,7 +114,7 @@ class Controller:
             self._announce(ended)
             return ended
         finally:
-            self.paperwork.in_hand.discard(operation.id)
+            self.follow_up.in_flight.discard(operation.id)
             current_operation.reset(mark)
 
     def _move(self, operation: Operation, request: Request, watch: Stopwatch) -> Operation:
@@ -147,18 +150,18 @@ class Controller:
                     Situation(plant, intent, self.state.fabric.intent.links, self.dark_spares, self._earlier(request)),
                     request,
                 )
-                regardless = edits_between(intent, decision.regardless or intent)
+                facts = edits_between(intent, decision.facts or intent)
                 notes = operation.notes + decision.notes
-                operation = replace(operation, regardless=regardless, notes=notes, report=decision.report)
+                operation = replace(operation, facts=facts, notes=notes, report=decision.report)
                 plan = planner.plan(plant, intent, decision)
         except Degraded as error:
-            return _refused(replace(operation, regardless=edits_between(intent, error.regardless)), error)
+            return _refused(replace(operation, facts=edits_between(intent, error.facts)), error)
         except (Refused, SwitchError) as error:
             return _refused(operation, error)
         checksum = plan.checksum(fingerprint)
         if request.checksum not in (None, checksum):
             return _refused(
-                replace(operation, regardless=()), "The fabric has changed since this plan was made. Plan again."
+                replace(operation, facts=()), "The fabric has changed since this plan was made. Plan again."
             )
         return replace(operation, **{**vars(plan), "notes": operation.notes + plan.notes}, checksum=checksum)
 
@@ -171,7 +174,7 @@ class Controller:
         if errors:
             raise Refused(describe(errors) + (" To sync the others, name them with --ocs." if tables else ""))
         drift = [d for ocs in sorted(tables) for d in drift_on(plant, ocs, wanted_on(plant, intent, ocs), tables[ocs])]
-        stage, foreign = mend(drift, bool(request.params.get("force")))
+        stage, foreign = sync_stage(drift, bool(request.params.get("force")))
         left = f"Left alone: {some(foreign)}. One end is not in the fibers table; `ofm sync --force` takes it back."
         if foreign and not stage.pairs:
             raise Refused(left)
@@ -205,12 +208,12 @@ class Controller:
         if self._retired:
             raise NotLeader("The controller is reloading or stopping. Send the request again.")
         if self._in_doubt:
-            intent, corrections = restore_intent(self.state.fabric, self.journal.edits())
+            intent, corrections = stored_intent(self.state.fabric, self.journal.edits())
             if corrections:
                 self.journal.record(None, corrections)
             self.state.reset(intent, self.journal.revision())
             open_ones = (op for op in self.journal.unfinished() if op.unsettled)
-            self.unsettled = {op.id: op for op in open_ones if op.stages or op.id not in self.paperwork.in_hand}
+            self.unsettled = {op.id: op for op in open_ones if op.stages or op.id not in self.follow_up.in_flight}
         for operation in list(self.unsettled.values()):
             if operation.state == "running" or retry_stuck:
                 self._in_doubt = True
@@ -239,14 +242,14 @@ class Controller:
         preview = self._plan(operation, request)
         if preview.state != "planned" or not preview.hosts:
             return operation
-        if not self.paperwork.schedulers:
+        if not self.follow_up.schedulers:
             return _refused(operation, "There is nothing to drain: `publish` has no slurm or k8s engine.")
         operation = replace(operation, pending={"release": ""})
         self.journal.record(replace(operation, state="running"))
         intent = self.state.intent
         names = [(intent.role_of(host) or host) if self.state.by_role else host for host in preview.hosts]
         try:
-            for scheduler in self.paperwork.schedulers:
+            for scheduler in self.follow_up.schedulers:
                 scheduler.drain(names, operation.id)
         except OfmError as error:
             return _refused(operation, f"Draining failed: {error}")
@@ -254,7 +257,7 @@ class Controller:
 
     def _finish(self, operation: Operation, watch: Stopwatch) -> Operation:
         try:
-            finished, down = self.paperwork.finish(operation, watch)
+            finished, down = self.follow_up.finish(operation, watch)
         except OfmError as error:  # The outcome is stored; only the record of the later steps is not.
             return replace(operation, notes=(*operation.notes, str(error)))
         fresh = new_ports(finished)
@@ -303,5 +306,5 @@ def _refused(operation: Operation, why: object) -> Operation:
     return replace(operation, state="refused", reason=reason, stages=(), edits=(), removed=(), added=(), hosts=())
 
 
-def _ends(wires: frozenset[Link]) -> set[Port]:
+def _ends(wires: frozenset[Wire]) -> set[Port]:
     return {end for wire in wires for end in wire}

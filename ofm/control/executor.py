@@ -8,16 +8,16 @@ from typing import TypeVar
 
 from ofm.control.runtime import Runtime
 from ofm.errors import Refused, SwitchError, SwitchRefused, some
-from ofm.interfaces.control import OpticalSwitch
+from ofm.interfaces.optical import OpticalSwitch
 from ofm.model.operation import Stage
-from ofm.model.plant import Link, Plant, Port
+from ofm.model.plant import Plant, Port, Wire
 from ofm.planning.planner import fit
 
 R = TypeVar("R")
 
 
 @dataclass(frozen=True)
-class Patience:
+class Timeouts:
     settle_s: float = 1.0
     """How long to keep looking for a write that was acknowledged, or that timed out."""
     light_s: float = 2.0
@@ -32,13 +32,13 @@ class Executor:
         switches: Mapping[str, OpticalSwitch],
         runtime: Runtime,
         require_leader: Callable[[], None],
-        patience: Patience,
+        timeouts: Timeouts,
     ) -> None:
         self._plant = plant
         self._switches = switches
         self._runtime = runtime
         self._require_leader = require_leader
-        self._patience = patience
+        self._timeouts = timeouts
 
     def read(self, units: Iterable[str]) -> tuple[dict[str, dict[int, int]], dict[str, str]]:
         """The table of each switch that answers, and the error of each that does not."""
@@ -69,7 +69,7 @@ class Executor:
         except SwitchError as error:
             trouble = error  # Not yet a failure: the reply may be all that was lost.
         ingresses = {pair.ingress for pair in change.pairs}
-        wait_s = 0 if isinstance(trouble, SwitchRefused) else self._patience.settle_s
+        wait_s = 0 if isinstance(trouble, SwitchRefused) else self._timeouts.settle_s
         for _ in self._attempts(wait_s):
             try:
                 table = switch.read(ingresses)
@@ -82,11 +82,11 @@ class Executor:
             finding = trouble or SwitchError(f"{ocs} accepted the change, but ingress {some(wrong)} did not move.")
         raise finding
 
-    def dark_ports(self, wires: Collection[Link], fresh: Collection[Port]) -> set[Port]:
+    def dark_ports(self, wires: Collection[Wire], fresh: Collection[Port]) -> set[Port]:
         """Which of the `fresh` ports send no light. Ports that cannot be measured count as lit."""
         paths = {port: other for a, b in wires for port, other in ((a, b), (b, a)) if port in fresh}
         dark: set[Port] = set()
-        for _ in self._attempts(self._patience.light_s):
+        for _ in self._attempts(self._timeouts.light_s):
             dark = self._unlit(paths)
             if not dark:
                 return dark
@@ -104,7 +104,7 @@ class Executor:
         for sender, receiver in paths.items():
             power = readings.get(fibers[sender].ocs, {})
             dbm = power.get(fibers[receiver].egress, power.get(fibers[sender].ingress))
-            if dbm is not None and dbm < self._patience.dark_dbm:
+            if dbm is not None and dbm < self._timeouts.dark_dbm:
                 dark.add(sender)
         return dark
 

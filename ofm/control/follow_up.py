@@ -10,14 +10,16 @@ from dataclasses import replace
 from ofm.control.runtime import Runtime, Stopwatch
 from ofm.control.state import FabricState
 from ofm.errors import OfmError
-from ofm.interfaces.control import Journal, LinksDown, Publisher, Scheduler, SubnetChange, SubnetManager
+from ofm.interfaces.journal import Journal
+from ofm.interfaces.scheduler import Publisher, Scheduler
+from ofm.interfaces.subnet import LinksDown, SubnetChange, SubnetManager
 from ofm.model.operation import Operation
-from ofm.model.plant import Link
+from ofm.model.plant import Wire
 
 log = logging.getLogger("ofm")
 
 
-class Paperwork:
+class FollowUp:
     def __init__(
         self,
         state: FabricState,
@@ -36,10 +38,10 @@ class Paperwork:
         self._publishing = threading.Lock()
         self._published: int | None = None
         self.publish_error: str | None = None
-        self.in_hand: set[str] = set()
+        self.in_flight: set[str] = set()
         """Operations that a request is still working on. The retry job leaves them alone."""
 
-    def finish(self, operation: Operation, watch: Stopwatch | None = None) -> tuple[Operation, frozenset[Link]]:
+    def finish(self, operation: Operation, watch: Stopwatch | None = None) -> tuple[Operation, frozenset[Wire]]:
         """Try each pending step once. Also returns the links that the subnet found down."""
         if not operation.pending:
             return operation, frozenset()
@@ -49,7 +51,7 @@ class Paperwork:
             "release": self._release,
         }
         pending, notes, timings = {}, list(operation.notes), operation.timings_ms
-        down: frozenset[Link] = frozenset()
+        down: frozenset[Wire] = frozenset()
         for step in operation.pending:
             try:
                 if step == "release" and "subnet" in pending:
@@ -68,13 +70,13 @@ class Paperwork:
     def retry(self) -> list[Operation]:
         """Try everything that is owed. Returns the operations that it completed."""
         completed = []
-        busy = set(self.in_hand)
+        busy = set(self.in_flight)
         for operation in self._journal.unfinished():
-            if not operation.unsettled and operation.id not in busy | self.in_hand:
+            if not operation.unsettled and operation.id not in busy | self.in_flight:
                 finished, _ = self.finish(self._journal.get(operation.id) or operation)
                 if not finished.pending:
                     completed.append(finished)
-        if self._published != self._state.view_version and not self.in_hand:
+        if self._published != self._state.view_version and not self.in_flight:
             known = self.publish_error
             try:
                 self.publish()

@@ -9,10 +9,11 @@ from ofm.control.events import Events
 from ofm.control.executor import Executor
 from ofm.control.state import FabricState
 from ofm.errors import SubnetError, SwitchError, some
-from ofm.interfaces.control import Journal, SubnetChange, SubnetManager
+from ofm.interfaces.journal import Journal
+from ofm.interfaces.subnet import SubnetChange, SubnetManager
 from ofm.model.edits import Edit, edited
 from ofm.model.operation import Operation, State
-from ofm.model.plant import CrossConnect, Link, Plant, Port
+from ofm.model.plant import CrossConnect, Plant, Port, Wire
 
 
 class Transactions:
@@ -59,11 +60,11 @@ class Transactions:
 
     def end(self, operation: Operation, state: State) -> Operation:
         """Store the outcome together with its edits, then let the rest of the controller see them."""
-        edits: tuple[Edit, ...] = operation.edits if state == "done" else operation.regardless
+        edits: tuple[Edit, ...] = operation.edits if state == "done" else operation.facts
         pending = {"subnet": ""} if state == "done" and (operation.added or operation.removed) else {}
         if edits or (state == "done" and operation.stages):
             pending["publish"] = ""
-        ended = replace(operation, state=state, regardless=(), pending={**pending, **operation.pending})
+        ended = replace(operation, state=state, facts=(), pending={**pending, **operation.pending})
         self._journal.record(ended, edits)
         self._state.commit(edits, operation.stages if state == "done" else ())
         return ended
@@ -85,9 +86,9 @@ class Transactions:
             raise SubnetError(f"The subnet did not converge after stage {operation.stage + 1}: {error}") from None
 
 
-def wires_in(plant: Plant, pairs: Iterable[CrossConnect]) -> list[Link]:
+def wires_in(plant: Plant, pairs: Iterable[CrossConnect]) -> list[Wire]:
     ours = (pair for pair in pairs if plant.owns(pair))
-    return sorted({Link.between(plant.senders[p.ocs][p.ingress], plant.receivers[p.ocs][p.egress]) for p in ours})
+    return sorted({Wire.between(plant.senders[p.ocs][p.ingress], plant.receivers[p.ocs][p.egress]) for p in ours})
 
 
 def new_ports(operation: Operation) -> set[Port]:

@@ -11,16 +11,16 @@ from ofm.control.controller import Controller
 from ofm.detection.evidence import Light, judge_light, judge_subnet, read_light
 from ofm.detection.restraint import Restraint, Rules, worth
 from ofm.errors import SubnetError, SwitchError, some
-from ofm.interfaces.control import OpticalSwitch
+from ofm.interfaces.optical import OpticalSwitch
 from ofm.model.operation import Request
-from ofm.model.plant import Link
+from ofm.model.plant import Wire
 
 ACTOR = "detector"
 RETRY_S = 30
 SUBNET = ""  # Stands among the OCS names for "look at the subnet too".
 
 
-class Watcher:
+class Detector:
     def __init__(
         self, controller: Controller, switches: Mapping[str, OpticalSwitch], rules: Rules, dark_dbm: float = -35
     ) -> None:
@@ -36,7 +36,7 @@ class Watcher:
         self._looking = {ocs: threading.Lock() for ocs in switches}
         self._lights: dict[str, Light] = {}
         self._known_to_subnet: set[str] = set()
-        self._subnet_look: tuple[float, set[str], set[Link]] = (0, set(), set())
+        self._subnet_look: tuple[float, set[str], set[Wire]] = (0, set(), set())
         self._subnet_error = ""
         self._tried: dict[str, float] = {}
         self.reported: set[str] = set()
@@ -90,10 +90,10 @@ class Watcher:
 
     def _look_at_subnet(self) -> None:
         moves, intent, now = self._state.moves, self._state.intent, self._runtime.monotonic()
-        if self._controller.paperwork.in_hand:
+        if self._controller.follow_up.in_flight:
             return
         try:
-            seen = self._controller.paperwork.subnet.links(self._plant, intent)
+            seen = self._controller.follow_up.subnet.links(self._plant, intent)
             self._subnet_error = ""
         except SubnetError as error:
             seen, self._subnet_error = None, str(error)

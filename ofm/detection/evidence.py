@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from ofm.model.intent import Intent
-from ofm.model.plant import Link, Plant, Port
+from ofm.model.plant import Plant, Port, Wire
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,8 @@ def judge_light(plant: Plant, intent: Intent, lights: Mapping[str, Light]) -> Fi
 
 
 def judge_subnet(
-    plant: Plant, intent: Intent, seen: Collection[Link], known: Collection[str], unconnected: Collection[Port]
-) -> tuple[set[str], set[Link]]:
+    plant: Plant, intent: Intent, seen: Collection[Wire], known: Collection[str], unconnected: Collection[Port]
+) -> tuple[set[str], set[Wire]]:
     """The switches that have vanished, and the links that are missing between devices still there.
 
     Only a switch that was `known` to the subnet manager can vanish, and only if a neighboring switch

@@ -12,6 +12,8 @@ from ofm.model.plant import Port
 _BY_PORT = ("links", "detours", "seats")
 _BY_ROLE = ("bindings", "tenants")
 _FLAGS = ("failed", "failed_ports", "parked", "quarantined")
+_FIELD_OF = {"seats": "port_map"}
+"""A section's name is stored, and is part of every plan's checksum, so it outlives a rename in the code."""
 
 
 class Edit(NamedTuple):
@@ -31,10 +33,14 @@ class Edit(NamedTuple):
         return Edit(self.section, self.key, self.new, self.old)
 
 
+def section_of(intent: Intent, section: str) -> Any:
+    return getattr(intent, _FIELD_OF.get(section, section))
+
+
 def edits_between(before: Intent, after: Intent) -> tuple[Edit, ...]:
     found: list[Edit] = []
     for section in (*_BY_PORT, *_BY_ROLE, *_FLAGS):
-        old, new = getattr(before, section), getattr(after, section)
+        old, new = section_of(before, section), section_of(after, section)
         if old is new:
             continue
         if section in _FLAGS:
@@ -61,7 +67,7 @@ def edited(intent: Intent, edits: Iterable[Edit]) -> Intent:
     sections: dict[str, Any] = {}
     for section, key, _, new in edits:
         if section not in sections:
-            current = getattr(intent, section)
+            current = section_of(intent, section)
             sections[section] = dict.fromkeys(current, True) if section in _FLAGS else dict(current)
         table = sections[section]
         entry = Port(*key) if section == "failed_ports" else key[-1]
@@ -76,4 +82,5 @@ def edited(intent: Intent, edits: Iterable[Edit]) -> Intent:
             sections[section] = frozenset(table)
         elif section != "links":
             sections[section] = {role: value for role, value in table.items() if value}
-    return replace(intent, **sections) if sections else intent
+    fields = {_FIELD_OF.get(section, section): table for section, table in sections.items()}
+    return replace(intent, **fields) if fields else intent

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from ofm.model.intent import Intent
-from ofm.model.plant import KINDS, Link, Plant
+from ofm.model.plant import KINDS, Link, Plant, Wire
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,10 @@ class Fabric:
     def intent(self) -> Intent:
         """The intent before any operation."""
         return Intent.initial(self.plant, self.links)
+
+    def wires(self) -> Iterator[Wire]:
+        """Before any operation, each role is played by the device that it is named after."""
+        return itertools.starmap(Wire, self.links)
 
     def counts(self) -> dict[str, int]:
         """Devices by kind, spares included, and links."""

@@ -1,7 +1,7 @@
 """The intent: roles, the links between them, and which device plays each role.
 
 Links are always written in the port names of the device that first filled the role. `bindings`
-and `seats` hold only the departures from that, so a failover copies nothing of fabric size.
+and `port_map` hold only the departures from that, so a failover copies nothing of fabric size.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ofm.model.plant import Link, Plant, Port
+from ofm.model.plant import Link, Plant, Port, Wire
 from ofm.names import natural
 
 Wiring = Mapping[str, Mapping[str, Port]]
@@ -21,7 +21,7 @@ class Intent:
     links: Wiring
     """Role, then port, then the far end. Every role has an entry."""
     bindings: Mapping[str, str] = field(default_factory=dict)
-    seats: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    port_map: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """Role, then the role's port, then the device port that carries it."""
     failed: frozenset[str] = frozenset()
     failed_ports: frozenset[Port] = frozenset()
@@ -64,20 +64,20 @@ class Intent:
 
     def physical(self, role_port: Port) -> Port:
         role, name = role_port
-        if role not in self.bindings and role not in self.seats:
+        if role not in self.bindings and role not in self.port_map:
             return role_port
-        return Port(self.device_of(role), self.seats.get(role, {}).get(name, name))
+        return Port(self.device_of(role), self.port_map.get(role, {}).get(name, name))
 
     def role_port(self, port: Port) -> Port | None:
         """The inverse of `physical`; None for a device port that serves no role."""
         role = self.role_of(port.device)
         if role is None:
             return None
-        seats = self.seats.get(role, {})
-        seated = next((name for name, actual in seats.items() if actual == port.name), None)
-        if seated is None and port.name in seats:
+        ports = self.port_map.get(role, {})
+        mapped = next((name for name, actual in ports.items() if actual == port.name), None)
+        if mapped is None and port.name in ports:
             return None
-        return Port(role, seated or port.name)
+        return Port(role, mapped or port.name)
 
     def ports_needed(self, role: str) -> list[str]:
         """Includes links kept dark for now, so that they can return after a failover."""
@@ -111,30 +111,30 @@ class Intent:
                 if (role, name) < peer:
                     yield Link(Port(role, name), peer)
 
-    def wire(self, link: Link) -> Link:
+    def wire(self, link: Link) -> Wire:
         """The device ports that carry a link between roles."""
-        return Link.between(self.physical(link.a), self.physical(link.b))
+        return Wire.between(self.physical(link.a), self.physical(link.b))
 
-    def wires(self) -> Iterator[Link]:
+    def wires(self) -> Iterator[Wire]:
         return map(self.wire, self.role_links())
 
-    def wires_of(self, role: str) -> set[Link]:
+    def wires_of(self, role: str) -> set[Wire]:
         return {self.wire(Link(Port(role, name), peer)) for name, peer in self.peers(role).items()}
 
-    def works(self, wire: Link) -> bool:
+    def works(self, wire: Wire) -> bool:
         return not any(end.device in self.failed or end in self.failed_ports for end in wire)
 
     def mark_failed(self, device: str) -> Intent:
         return replace(self, failed=self.failed | {device}, parked=self.parked - {device})
 
-    def bind(self, role: str, device: str, seats: Mapping[str, str]) -> Intent:
+    def bind(self, role: str, device: str, ports: Mapping[str, str]) -> Intent:
         bindings = {**self.bindings, role: device}
-        moved = {**self.seats, role: {name: actual for name, actual in seats.items() if name != actual}}
+        moved = {**self.port_map, role: {name: actual for name, actual in ports.items() if name != actual}}
         if device == role:
             del bindings[role]
         if not moved[role]:
             del moved[role]
-        return replace(self, bindings=bindings, seats=moved)
+        return replace(self, bindings=bindings, port_map=moved)
 
 
 def rewired(wiring: Wiring, remove: Iterable[Link] = (), add: Iterable[Link] = ()) -> Wiring:

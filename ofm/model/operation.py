@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from ofm.model.edits import Edit
-from ofm.model.plant import CrossConnect, Link, Port
+from ofm.model.plant import CrossConnect, Port, Wire
 
 State = Literal["planned", "running", "done", "refused", "rolled_back", "needs_attention"]
 STEPS = ("plan", "switch", "subnet", "publish", "total")
@@ -64,9 +64,9 @@ class Operation:
     stage: int = 0
     """The stage in flight. Those before it are applied, and those after it are not."""
     edits: tuple[Edit, ...] = ()
-    regardless: tuple[Edit, ...] = ()
-    removed: tuple[Link, ...] = ()
-    added: tuple[Link, ...] = ()
+    facts: tuple[Edit, ...] = ()
+    removed: tuple[Wire, ...] = ()
+    added: tuple[Wire, ...] = ()
     lowest_capacity: float | None = None
     hosts: tuple[str, ...] = ()
     tenants: tuple[str, ...] = ()
@@ -115,22 +115,25 @@ class Operation:
 
     def to_record(self) -> dict[str, Any]:
         """The form that the journal stores. Tuples become JSON lists."""
-        return {**vars(self), "stages": [(stage.disconnect, stage.connect) for stage in self.stages]}
+        record = {**vars(self), "stages": [(stage.disconnect, stage.connect) for stage in self.stages]}
+        record["regardless"] = record.pop("facts")
+        return record
 
     @staticmethod
     def from_record(record: Mapping[str, Any]) -> Operation:
         values = dict(record)
+        values["facts"] = values.pop("regardless")
         values["stages"] = tuple(
             Stage(*(tuple(CrossConnect(*pair) for pair in side) for side in stage)) for stage in record["stages"]
         )
-        for name in ("edits", "regardless"):
-            values[name] = tuple(Edit.from_json(*edit) for edit in record[name])
+        for name in ("edits", "facts"):
+            values[name] = tuple(Edit.from_json(*edit) for edit in values[name])
         for name in ("removed", "added"):
-            values[name] = tuple(Link(Port(*a), Port(*b)) for a, b in record[name])
+            values[name] = tuple(Wire(Port(*a), Port(*b)) for a, b in record[name])
         for name in ("hosts", "tenants", "notes"):
             values[name] = tuple(record[name])
         return Operation(**values)
 
 
-def link_json(link: Link) -> dict[str, str]:
+def link_json(link: Wire) -> dict[str, str]:
     return {"a_device": link.a.device, "a_port": link.a.name, "b_device": link.b.device, "b_port": link.b.name}

@@ -22,7 +22,7 @@ class Port(NamedTuple):
 
 
 class Link(NamedTuple):
-    """A duplex link. Make one with `between`, which orders the ends."""
+    """A duplex link between roles, in the roles' own port names. Make one with `between`, which orders the ends."""
 
     a: Port
     b: Port
@@ -30,6 +30,20 @@ class Link(NamedTuple):
     @staticmethod
     def between(one: Port, other: Port) -> Link:
         return Link(one, other) if one <= other else Link(other, one)
+
+    def __str__(self) -> str:
+        return f"{self.a} - {self.b}"
+
+
+class Wire(NamedTuple):
+    """The two device ports that carry a link now. A failover changes wires, and no link."""
+
+    a: Port
+    b: Port
+
+    @staticmethod
+    def between(one: Port, other: Port) -> Wire:
+        return Wire(one, other) if one <= other else Wire(other, one)
 
     def __str__(self) -> str:
         return f"{self.a} - {self.b}"
@@ -114,11 +128,11 @@ class Plant:
                 return text[: colon.start()], text[colon.end() :]
         return self.device(text.partition(":")[0]).name, None
 
-    def cross_connects(self, link: Link) -> tuple[CrossConnect, ...]:
-        """The two cross-connects of an optical link; none for a direct cable."""
-        if link.a not in self.fibers:
+    def cross_connects(self, wire: Wire) -> tuple[CrossConnect, ...]:
+        """The two cross-connects of an optical wire; none for a direct cable."""
+        if wire.a not in self.fibers:
             return ()
-        a, b = self.fibers[link.a], self.fibers[link.b]
+        a, b = self.fibers[wire.a], self.fibers[wire.b]
         return CrossConnect(a.ocs, a.ingress, b.egress), CrossConnect(a.ocs, b.ingress, a.egress)
 
     def owns(self, pair: CrossConnect) -> bool:

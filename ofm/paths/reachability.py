@@ -6,7 +6,7 @@ import itertools
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from ofm.model.plant import Link, Plant
+from ofm.model.plant import Link, Plant, Wire
 from ofm.paths.components import components
 
 Islands = dict[str, frozenset[str]]
@@ -14,9 +14,9 @@ Islands = dict[str, frozenset[str]]
 
 
 class Mesh:
-    """A set of working links that can be changed a few at a time."""
+    """Working links between roles, or working wires, that can be changed a few at a time."""
 
-    def __init__(self, plant: Plant, wires: Iterable[Link]) -> None:
+    def __init__(self, plant: Plant, wires: Iterable[Wire | Link]) -> None:
         self._plant = plant
         self._trunks: Counter[tuple[str, str]] = Counter()
         self._access: Counter[tuple[str, str]] = Counter()
@@ -24,7 +24,7 @@ class Mesh:
         """Each switch's links to other switches."""
         self.change(wires, 1)
 
-    def change(self, wires: Iterable[Link], step: int) -> bool:
+    def change(self, wires: Iterable[Wire | Link], step: int) -> bool:
         """Add (1) or remove (-1) links. True if two devices have lost their last link."""
         parted = False
         for wire in wires:

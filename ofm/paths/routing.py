@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from ofm.model.plant import Link, Plant, Port
+from ofm.model.plant import Plant, Port, Wire
 from ofm.names import natural
 
 NextPort = Callable[[str, Port], str | None]
@@ -14,7 +14,7 @@ MAX_HOPS = 64
 
 
 class Routing:
-    def __init__(self, plant: Plant, wires: Iterable[Link]) -> None:
+    def __init__(self, plant: Plant, wires: Iterable[Wire]) -> None:
         self.plant = plant
         self.far = {end: other for a, b in wires for end, other in ((a, b), (b, a))}
         self.ports: dict[str, list[Port]] = {}

@@ -36,7 +36,7 @@ def drift_on(plant: Plant, ocs: str, wanted: Mapping[int, int], table: Mapping[i
     return sorted(found)
 
 
-def mend(drift: Iterable[Drift], force: bool) -> tuple[Stage, list[CrossConnect]]:
+def sync_stage(drift: Iterable[Drift], force: bool) -> tuple[Stage, list[CrossConnect]]:
     """The stage that removes the drift, and the foreign cross-connects that it has to leave."""
     entries = list(drift)
     left = [] if force else [entry.pair for entry in entries if entry.problem == "foreign"]

@@ -11,7 +11,7 @@ from ofm.errors import Refused
 from ofm.model.edits import Edit, edits_between
 from ofm.model.intent import Intent
 from ofm.model.operation import Stage
-from ofm.model.plant import CrossConnect, Link, Plant
+from ofm.model.plant import CrossConnect, Plant, Wire
 from ofm.names import natural
 from ofm.planning.policy import Decision
 from ofm.planning.staging import NoSafeOrder, stage_safely
@@ -24,8 +24,8 @@ Tables = Mapping[str, Mapping[int, int]]
 class Plan:
     stages: tuple[Stage, ...]
     edits: tuple[Edit, ...] = ()
-    removed: tuple[Link, ...] = ()
-    added: tuple[Link, ...] = ()
+    removed: tuple[Wire, ...] = ()
+    added: tuple[Wire, ...] = ()
     lowest_capacity: float | None = None
     hosts: tuple[str, ...] = ()
     tenants: tuple[str, ...] = ()
@@ -45,7 +45,7 @@ def plan(plant: Plant, before: Intent, decision: Decision) -> Plan:
     removed, added = sorted(old - new), sorted(new - old)
     _require_safe(plant, before, after, removed, added)
     stages: tuple[Stage, ...] = (stage_of(plant, removed, added),) if removed or added else ()
-    lowest = _capacity_in_one_step(plant, decision.regardless or before, after, removed, added)
+    lowest = _capacity_in_one_step(plant, decision.facts or before, after, removed, added)
     notes: tuple[str, ...] = ()
     if decision.staged and stages:
         try:
@@ -69,11 +69,11 @@ def plan(plant: Plant, before: Intent, decision: Decision) -> Plan:
     )
 
 
-def stage_of(plant: Plant, removed: Iterable[Link], added: Iterable[Link]) -> Stage:
+def stage_of(plant: Plant, removed: Iterable[Wire], added: Iterable[Wire]) -> Stage:
     return Stage(*(tuple(sorted(p for wire in side for p in plant.cross_connects(wire))) for side in (removed, added)))
 
 
-def _require_safe(plant: Plant, before: Intent, after: Intent, removed: list[Link], added: list[Link]) -> None:
+def _require_safe(plant: Plant, before: Intent, after: Intent, removed: list[Wire], added: list[Wire]) -> None:
     """The last line of defense: whatever a policy decided, these never reach a switch."""
     for wire in (*removed, *added):
         if wire.a not in plant.fibers or wire.b not in plant.fibers:
@@ -90,7 +90,7 @@ def _require_safe(plant: Plant, before: Intent, after: Intent, removed: list[Lin
 
 
 def _capacity_in_one_step(
-    plant: Plant, before: Intent, after: Intent, removed: list[Link], added: list[Link]
+    plant: Plant, before: Intent, after: Intent, removed: list[Wire], added: list[Wire]
 ) -> float | None:
     """The smallest share of its uplinks that a leaf keeps while the light moves."""
     gone = set(removed)
@@ -103,7 +103,7 @@ def _capacity_in_one_step(
     return min(shares, default=None)
 
 
-def uplinks(plant: Plant, intent: Intent, role: str) -> list[Link]:
+def uplinks(plant: Plant, intent: Intent, role: str) -> list[Wire]:
     """A role's wires to other switches."""
     return [w for w in intent.wires_of(role) if "host" not in (plant.kind(w.a.device), plant.kind(w.b.device))]
 

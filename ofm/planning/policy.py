@@ -16,7 +16,7 @@ from ofm.model.plant import Plant
 class Situation:
     plant: Plant
     intent: Intent
-    tables: Wiring
+    as_cabled: Wiring
     """The links as the fabric's tables have them."""
     dark_spares: frozenset[str] = frozenset()
     earlier: Operation | None = None
@@ -26,7 +26,7 @@ class Situation:
 @dataclass(frozen=True)
 class Decision:
     intent: Intent
-    regardless: Intent | None = None
+    facts: Intent | None = None
     """What is true even if no light can be moved: a dead leaf is dead either way."""
     staged: bool = False
     best_effort: bool = False
@@ -39,9 +39,9 @@ class Decision:
 class Degraded(Refused):
     """A refusal that still has a fact to record and publish."""
 
-    def __init__(self, reason: str, regardless: Intent) -> None:
+    def __init__(self, reason: str, facts: Intent) -> None:
         super().__init__(reason)
-        self.regardless = regardless
+        self.facts = facts
 
 
 Policy = Callable[[Situation, Request], Decision]

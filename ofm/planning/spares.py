@@ -25,7 +25,7 @@ class NoSpareFits(Refused):
     """No free spare can fill a role. The message has each spare's reason."""
 
 
-def seat(
+def assign_role(
     plant: Plant, intent: Intent, role: str, device: str, leave: Collection[Port] = (), mind_budget: bool = True
 ) -> Intent:
     """Give the role to the device. Links keep their port where they can.
@@ -51,7 +51,7 @@ def seat(
         if have[ocs] < count:
             raise DoesNotFit(f"{device} has {have[ocs]} ports on {ocs}, and {role} needs {count}.")
     peers = {**intent.links[role], **intent.detours.get(role, {})}
-    current = intent.seats.get(role, {}) if intent.device_of(role) == device else {}
+    current = intent.port_map.get(role, {}) if intent.device_of(role) == device else {}
     mind_budget = mind_budget and not every_path_closes(plant)
 
     def flaw(name: str, port: str) -> str:
@@ -114,7 +114,7 @@ def _require_all_optical(plant: Plant, intent: Intent, role: str) -> None:
         )
 
 
-def seat_best_spare(plant: Plant, intent: Intent, role: str, doubtful: Collection[str] = ()) -> Intent:
+def assign_best_spare(plant: Plant, intent: Intent, role: str, doubtful: Collection[str] = ()) -> Intent:
     """Give the role to the spare that fits with the fewest ports left over.
 
     Larger spares are kept for the roles that need them. `doubtful` spares come last.
@@ -140,7 +140,7 @@ def _first_that_fits(plant: Plant, intent: Intent, role: str, spares: Iterable[s
         raise NoSpareFits(f"No spare can fill {role}. {error}") from None
     for spare in spares:
         try:
-            return seat(plant, intent, role, spare)
+            return assign_role(plant, intent, role, spare)
         except DoesNotFit as error:
             reasons.append(str(error))
     more = [f"{len(reasons) - 4} more spares do not fit."] if len(reasons) > 4 else []
@@ -154,7 +154,7 @@ def unprotected(plant: Plant, intent: Intent) -> dict[str, str]:
     for role in intent.links:
         if plant.devices[role].is_switch:
             try:
-                seat_best_spare(plant, intent, role)
+                assign_best_spare(plant, intent, role)
             except NoSpareFits as error:
                 reasons[role] = str(error)
     return reasons

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ofm.errors import Refused
 from ofm.model.intent import Intent
-from ofm.model.plant import Link, Plant
+from ofm.model.plant import Plant, Wire
 from ofm.paths.components import components
 from ofm.paths.reachability import Mesh, parted_pair
 
@@ -28,8 +28,8 @@ class NoSafeOrder(Refused):
 
 
 class Step(NamedTuple):
-    gone: tuple[Link, ...] = ()
-    new: tuple[Link, ...] = ()
+    gone: tuple[Wire, ...] = ()
+    new: tuple[Wire, ...] = ()
 
     def plus(self, other: Step) -> Step:
         return Step(self.gone + other.gone, self.new + other.new)
@@ -42,7 +42,7 @@ class Staging(NamedTuple):
 
 
 def stage_safely(
-    plant: Plant, before: Intent, removed: Sequence[Link], added: Sequence[Link], floor: float | None
+    plant: Plant, before: Intent, removed: Sequence[Wire], added: Sequence[Wire], floor: float | None
 ) -> Staging:
     """With no floor given, aim for the default, and settle for the best that can be had."""
     change = _Change(plant, before, removed, added)
@@ -69,7 +69,7 @@ def stage_safely(
 
 
 class _Change:
-    def __init__(self, plant: Plant, before: Intent, removed: Sequence[Link], added: Sequence[Link]) -> None:
+    def __init__(self, plant: Plant, before: Intent, removed: Sequence[Wire], added: Sequence[Wire]) -> None:
         self._works = before.works
         working = [wire for wire in before.wires() if before.works(wire)]
         self._mesh = Mesh(plant, working)
@@ -145,13 +145,13 @@ class _Change:
         """Depth-first search for an order of single moves, which are then packed into stages."""
         holder = {end: wire for wire in change.gone for end in wire}
         loose = set(change.gone) - {holder.get(end) for wire in change.new for end in wire}
-        done: set[Link] = set()
+        done: set[Wire] = set()
 
         comeback = {end.device: wire for wire in change.new for end in wire if end.device in self._blinking}
 
-        def move_for(wire: Link) -> Step:
+        def move_for(wire: Wire) -> Step:
             """Add the link, remove what holds its ports, and bring back any host that this would cut off."""
-            gone: list[Link] = []
+            gone: list[Wire] = []
             new = [wire]
             for added in new:
                 for old in (holder[end] for end in added if end in holder and holder[end] not in done):
@@ -164,7 +164,7 @@ class _Change:
             return iter([*to_add, *(Step((wire,)) for wire in sorted(loose - done))])
 
         path: list[Step] = []
-        options, dead_ends = [moves()], set[frozenset[Link]]()
+        options, dead_ends = [moves()], set[frozenset[Wire]]()
         while options and len(done) < len(change.gone) + len(change.new) and len(dead_ends) < MAX_BACKTRACKS:
             fresh = (m for m in options[-1] if not dead_ends or frozenset(done.union(*m)) not in dead_ends)
             if move := next(filter(self._is_safe, fresh), None):
@@ -212,8 +212,8 @@ class _Change:
         return safe
 
     def _play(self, step: Step) -> bool:
-        parted = self._mesh.change(filter(self._works, step.gone), -1)
-        self._mesh.change(filter(self._works, step.new), 1)
+        parted = self._mesh.change([wire for wire in step.gone if self._works(wire)], -1)
+        self._mesh.change([wire for wire in step.new if self._works(wire)], 1)
         return parted
 
     def _rewind(self, step: Step) -> None:
@@ -223,7 +223,7 @@ class _Change:
 def _chains(change: Step) -> list[Step]:
     """Links that hand their ports on to one another. Those that add the most come first."""
     label = components((repr(wire.a), repr(wire.b)) for wire in (*change.gone, *change.new))
-    sides: dict[str, tuple[list[Link], list[Link]]] = {}
+    sides: dict[str, tuple[list[Wire], list[Wire]]] = {}
     for side, wires in enumerate(change):
         for wire in wires:
             sides.setdefault(label[repr(wire.a)], ([], []))[side].append(wire)

@@ -9,10 +9,10 @@ from ofm.model.edits import Edit, edited, edits_between
 from ofm.model.fabric import Fabric
 from ofm.model.intent import Intent
 from ofm.model.plant import Link, Plant, Port
-from ofm.planning.spares import seat
+from ofm.planning.spares import assign_role
 
 
-def restore_intent(fabric: Fabric, stored: Sequence[Edit]) -> tuple[Intent, list[Edit]]:
+def stored_intent(fabric: Fabric, stored: Sequence[Edit]) -> tuple[Intent, list[Edit]]:
     """The intent, and the edits that bring the store in line with the tables."""
     plant, base = fabric.plant, fabric.intent
     kept, absorbed, problems = [], [], []
@@ -40,9 +40,9 @@ def restore_intent(fabric: Fabric, stored: Sequence[Edit]) -> tuple[Intent, list
     intent = edited(base, kept)
     problems = problems or list(_contradictions(plant, intent, kept))
     fitted = intent
-    for role in sorted({*intent.bindings, *intent.seats} if not problems else ()):
+    for role in sorted({*intent.bindings, *intent.port_map} if not problems else ()):
         try:
-            fitted = seat(plant, fitted, role, fitted.device_of(role), leave=fitted.failed_ports)
+            fitted = assign_role(plant, fitted, role, fitted.device_of(role), leave=fitted.failed_ports)
         except Refused as error:
             problems.append(f"{intent.device_of(role)} plays {role}, and the edit leaves it unable to: {error}")
     if problems:

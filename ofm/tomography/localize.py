@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from ofm.model.plant import Link, Port
+from ofm.model.plant import Port, Wire
 from ofm.paths.routing import NextPort, Routing
 from ofm.tomography.matrix import Matrix, median, spread
 from ofm.tomography.suspects import MIN_PEERS, MIN_SHORTFALL, Suspect
@@ -99,4 +99,4 @@ def _shortfalls(matrix: Matrix, parts: dict[tuple[int, int], tuple[Part, ...]]) 
 
 
 def _name(routing: Routing, member: Port | str) -> str:
-    return member if isinstance(member, str) else str(Link.between(member, routing.far[member]))
+    return member if isinstance(member, str) else str(Wire.between(member, routing.far[member]))

@@ -39,7 +39,7 @@ class LeafLayer:
     """The same layer as the tables have it."""
 
     @staticmethod
-    def of(plant: Plant, intent: Intent, tables: Wiring, tenant: str | None) -> LeafLayer:
+    def of(plant: Plant, intent: Intent, as_cabled: Wiring, tenant: str | None) -> LeafLayer:
         if tenant and tenant not in intent.tenants.values():
             raise NotFound(f"There is no tenant {tenant!r}.")
         roles = sorted((role for role in intent.links if intent.tenants.get(role) == tenant), key=natural)
@@ -52,7 +52,7 @@ class LeafLayer:
 
         everything = planned_links(intent)
         links = set(filter(in_layer, everything))
-        cabled = (Link.between(Port(leaf, name), peer) for leaf in leaves for name, peer in tables[leaf].items())
+        cabled = (Link.between(Port(leaf, name), peer) for leaf in leaves for name, peer in as_cabled[leaf].items())
         if len(leaves) < 2:
             raise Refused(f"A shape needs at least 2 leaves, and there are {len(leaves)}.")
         return LeafLayer(plant, intent, leaves, spines, links, everything - links, set(filter(in_layer, cabled)))

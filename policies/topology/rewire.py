@@ -10,7 +10,7 @@ from ofm.errors import BadInput, Refused
 from ofm.model.intent import Intent, rewired
 from ofm.model.plant import Link, Plant, Port
 from ofm.planning.policy import Decision
-from ofm.planning.spares import seat
+from ofm.planning.spares import assign_role
 from policies.maintenance import role_named
 from policies.topology.port_choice import Pair, choose_ports
 
@@ -84,8 +84,8 @@ def _checked(plant: Plant, intent: Intent, rows: Sequence[Row], cables: Collecti
 
 def _in_role_terms(plant: Plant, intent: Intent, end: Port) -> Port:
     role = role_named(plant, intent, end.device)
-    seated = intent.role_port(end) if role != end.device and end.name else None
-    return seated or Port(role, end.name)
+    mapped = intent.role_port(end) if role != end.device and end.name else None
+    return mapped or Port(role, end.name)
 
 
 def with_links(plant: Plant, intent: Intent, remove: Collection[Link], add: Collection[Link]) -> Intent:
@@ -98,7 +98,7 @@ def with_links(plant: Plant, intent: Intent, remove: Collection[Link], add: Coll
         links=rewired(intent.links, sorted(remove), sorted(add)),
         detours={r: p for r, p in detours.items() if p},
     )
-    return reseated(plant, intent, after, {end.device for link in (*remove, *add) for end in link})
+    return with_ports_assigned(plant, intent, after, {end.device for link in (*remove, *add) for end in link})
 
 
 def require_isolation_kept(intent: Intent, links: Iterable[Link]) -> None:
@@ -114,14 +114,14 @@ def require_isolation_kept(intent: Intent, links: Iterable[Link]) -> None:
             raise Refused(f"{link} would join {one} to {other}. Release the tenant first, or start from `ofm links`.")
 
 
-def reseated(plant: Plant, before: Intent, after: Intent, roles: Collection[str]) -> Intent:
+def with_ports_assigned(plant: Plant, before: Intent, after: Intent, roles: Collection[str]) -> Intent:
     """Find each role's new links a working port on the device that plays it."""
     already_down = {
         port
         for port in before.failed_ports
         if (at := before.role_port(port)) and at.name in before.ports_needed(at.device)
     }
-    odd = {*after.bindings, *after.seats, *(port.device for port in after.failed_ports)}
+    odd = {*after.bindings, *after.port_map, *(port.device for port in after.failed_ports)}
     for role in sorted(odd.intersection(roles)):
-        after = seat(plant, after, role, after.device_of(role), leave=already_down)
+        after = assign_role(plant, after, role, after.device_of(role), leave=already_down)
     return after

@@ -31,8 +31,8 @@ def server(tmp_path):
         f"http: {{host: 127.0.0.1, port: {port}, ssl: false}}\nprovider: test\nengine: slurm\n"
         "requestAggregationDelay: 200ms\npageSize: 100\nenv:\n"
     )
-    with serving(config) as service, httpx.Client(base_url=f"http://127.0.0.1:{port}") as client:
-        client.service = service
+    with serving(config) as daemon, httpx.Client(base_url=f"http://127.0.0.1:{port}") as client:
+        client.daemon = daemon
         yield client
 
 
@@ -88,7 +88,7 @@ def test_the_routes_answer_as_topographs_do(server):
 
 def test_a_steady_stream_of_requests_is_gathered_and_still_published(server):
     sent = 0
-    while not server.service.requests.outcomes:
+    while not server.daemon.requests.outcomes:
         sent += server.post("/v1/generate", json={}).is_success
         time.sleep(0.01)
         assert sent < 2000
@@ -111,7 +111,7 @@ def test_a_failover_repeats_the_last_request_at_once(site):
     running = site(requestAggregationDelay="1s").serve()
     with httpx.Client(base_url=running.url) as client:
         result(client, {"engine": {"name": "graph", "params": {"topologyConfigPath": "graph.json"}}})
-    running.service.requests._delay_s = running.service.requests._longest_s = 3600
+    running.daemon.requests._delay_s = running.daemon.requests._longest_s = 3600
     running.ofm("fault", "leaf3")
     until(lambda: "spare-leaf1" in (running.folder / "graph.json").read_text())
 

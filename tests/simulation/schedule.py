@@ -52,7 +52,7 @@ class ShakySwitch(DirectSwitch):
         if world.chance(world.shakiness):
             self.switch.behavior.unreachable = True
         if world.chance(0.1):
-            world.rig.watcher.look(world.rig.switches)
+            world.rig.detector.look(world.rig.switches)
         world.maybe_fail(SwitchError("The reply was lost."))
 
 

@@ -1,4 +1,4 @@
-"""The real controller and watcher on emulated switches, with no sockets, threads or real time."""
+"""The real controller and detector on emulated switches, with no sockets, threads or real time."""
 
 import itertools
 
@@ -7,11 +7,11 @@ from emulator.fiber_plant import EmulatedPlant
 from emulator.in_process_driver import DirectSwitch
 from emulator.switch import Behavior
 from ofm.control.controller import Controller
-from ofm.control.executor import Patience
+from ofm.control.executor import Timeouts
 from ofm.control.runtime import Runtime
 from ofm.control.state import FabricState
 from ofm.design import testbed
-from ofm.detection.detector import SUBNET, Watcher
+from ofm.detection.detector import SUBNET, Detector
 from ofm.detection.restraint import Rules
 from ofm.errors import SubnetError, UpstreamError
 from ofm.model.operation import Request
@@ -79,8 +79,8 @@ class Rig:
     def restart(self):
         self.state = FabricState(self.fabric)
         parts = self.journal, self.drivers, decide, self.outside, self.outside, self.clock
-        self.controller = Controller(self.state, *parts, patience=Patience(0.03, 0.01))
-        self.watcher = Watcher(self.controller, self.monitors, self.rules)
+        self.controller = Controller(self.state, *parts, timeouts=Timeouts(0.03, 0.01))
+        self.detector = Detector(self.controller, self.monitors, self.rules)
         self.controller.settle()
 
     @property
@@ -96,8 +96,8 @@ class Rig:
 
     def watch(self, seconds=5, step=1):
         for _ in range(round(seconds / step)):
-            self.watcher.look([*self.switches, SUBNET])
-            self.watcher.decide()
+            self.detector.look([*self.switches, SUBNET])
+            self.detector.decide()
             self.clock.sleep(step)
 
     def mirrors(self):

@@ -16,7 +16,7 @@ import yaml
 
 from adapters.files.fabric_writer import write_fabric
 from api.cli import main
-from api.daemon.daemon import Service
+from api.daemon.daemon import Daemon
 from api.http.server import http_server, listen
 from api.lab.emulated_site import free_port, write_config
 from emulator import ibsim
@@ -44,12 +44,12 @@ def ofm(*arguments, expect=0):
 
 @contextlib.contextmanager
 def serving(config):
-    with Service(config) as service, listen(service.config.http) as listener:
-        server = http_server(service)
+    with Daemon(config) as daemon, listen(daemon.config.http) as listener:
+        server = http_server(daemon)
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
-            yield service
+            yield daemon
         finally:
             server.should_exit = True
             thread.join()
@@ -87,7 +87,7 @@ class Site:
         return self.edit(lambda settings: settings["http"].update(port=port), "twin.yaml"), f"http://127.0.0.1:{port}"
 
     def serve(self):
-        self.service = self._stack.enter_context(serving(self.config))
+        self.daemon = self._stack.enter_context(serving(self.config))
         return self
 
     def spawn(self, config=None, url=None, env=None, **options):

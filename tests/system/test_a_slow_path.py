@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from api.offline.probing import routes_of
-from api.offline.site_view import Site
+from api.offline.site_view import SiteView
 from ofm.model.plant import Port
 from tests.support.fabrics import clos
 from tests.support.services import program
@@ -88,6 +88,6 @@ def test_a_shared_bottleneck_needs_its_control_and_errors_stop_a_run(site):
 
 def test_opensms_own_routes_give_the_path(site):
     running = site(clos(), opensm=True, probe={"tool": "perftest"})
-    routing, routes = routes_of(Site(running.config))
+    routing, routes = routes_of(SiteView(running.config))
     path = routing.path(Port("host1", "1"), Port("host8", "1"), routes)
     assert [port.device.rstrip("12345") for port in path] == ["host", "leaf", "spine", "leaf"]

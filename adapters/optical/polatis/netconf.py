@@ -9,8 +9,9 @@ from typing import Any
 from lxml import etree
 from ncclient.operations import RPCError, TimeoutExpiredError
 
+from adapters.optical.login import Login
 from adapters.optical.polatis import netconf_session
-from adapters.optical.polatis.yang import IDENTITY, NAMESPACE, Login, deletions, pairs_from, power_from
+from adapters.optical.polatis.yang import IDENTITY, NAMESPACE, deletions, pairs_from, power_from
 from ofm.errors import SwitchError, SwitchRefused
 
 BASE = "urn:ietf:params:xml:ns:netconf:base:1.0"

@@ -13,7 +13,8 @@ from ncclient.transport import SSHSession
 from ncclient.transport.errors import AuthenticationError, SessionError, SSHUnknownHostError
 from ncclient.transport.session import NetconfBase
 
-from adapters.optical.polatis.yang import MAX_REPLY_BYTES, Login
+from adapters.optical.login import Login
+from adapters.optical.polatis.yang import MAX_REPLY_BYTES
 from ofm.errors import SwitchRefused
 
 # Their errors reach the operator through ours, and their info lines hold whole messages.

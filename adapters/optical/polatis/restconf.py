@@ -13,7 +13,8 @@ from typing import Any
 import httpx
 
 from adapters.clients.http import NoAnswer, Reply, call, tls_context
-from adapters.optical.polatis.yang import IDENTITY, MAX_REPLY_BYTES, Login, deletions, pairs_from, power_from
+from adapters.optical.login import Login
+from adapters.optical.polatis.yang import IDENTITY, MAX_REPLY_BYTES, deletions, pairs_from, power_from
 from ofm.errors import SwitchRefused
 
 JSON = "application/yang-data+json"

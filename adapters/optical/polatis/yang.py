@@ -4,43 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from ofm.errors import SwitchError, SwitchRefused
+from adapters.optical.login import Login
 
 NAMESPACE = "http://www.polatis.com/yang/optical-switch"
 MAX_REPLY_BYTES = 8 << 20
 IDENTITY = ("manufacturer", "model-name", "serial-number", "software-version")
-
-
-@dataclass(frozen=True)
-class Login:
-    name: str
-    host: str
-    port: int
-    username: str
-    password: str = field(default="", repr=False)
-    timeout_s: float = 10
-    tls: bool = False
-    root: str = "/api"
-    ca_file: Path | None = None
-    known_hosts: Path | None = None
-    key_file: Path | None = None
-    wavelength_nm: float | None = None
-
-    def unreachable(self, why: object) -> SwitchError:
-        return SwitchError(f"{self.name} ({self.host}:{self.port}) cannot be reached: {why}.")
-
-    def garbled(self, what: str) -> SwitchError:
-        return SwitchError(f"{self.name} sent a garbled reply: {what}.")
-
-    def rejected(self) -> SwitchRefused:
-        return SwitchRefused(f"{self.name} rejected the login of {self.username}. Check its username and password.")
-
-    def refused(self, why: object) -> SwitchRefused:
-        return SwitchRefused(f"{self.name} refused the request: {' '.join(str(why).split())[:200].rstrip('.')}.")
 
 
 def pairs_from(login: Login, entries: Iterable[Mapping[str, Any]], only: Collection[int] | None) -> dict[int, int]:

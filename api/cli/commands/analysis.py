@@ -107,10 +107,10 @@ def availability(
 def cabling(config: ConfigPath = DEFAULT_CONFIG, as_json: Json = False) -> None:
     """Name each swapped, missing or crossed fiber, from the light and the subnet manager's view."""
     from api.config.build_adapters import open_subnet
-    from api.offline.site_view import Site
+    from api.offline.site_view import SiteView
     from ofm.checks.cabling import cabling_faults
 
-    site = Site(config)
+    site = SiteView(config)
     plant, tables = site.fabric.plant, site.tables()
     power = {ocs: switch.power() for ocs, switch in site.switches.items()}
     seen = open_subnet(site.config.subnet, site.base).links(plant, site.intent)
@@ -134,10 +134,10 @@ def trace(
     from adapters.files.fabric_reader import read_fabric
     from adapters.schedulers import workloads
     from api.config.build_adapters import open_engines
-    from api.offline.site_view import Site
+    from api.offline.site_view import SiteView
     from ofm.checks.dependents import trace as dependents_of
 
-    site = None if fabric else Site(config)
+    site = None if fabric else SiteView(config)
     loaded = site.fabric if site else read_fabric(fabric or Path())
     intent = site.intent if site else loaded.intent
     found = dependents_of(loaded.plant, intent, target)

@@ -21,14 +21,14 @@ app.add_typer(tokens, name="token", rich_help_panel=PANEL)
 @app.command(rich_help_panel=PANEL)
 def serve(config: ConfigPath = DEFAULT_CONFIG, as_json: Json = False) -> None:
     """Run the controller. Starting moves no light, except to settle an operation in the journal."""
-    from api.daemon.daemon import Service
+    from api.daemon.daemon import Daemon
     from api.daemon.logs import start_logging
     from api.daemon.signals import serve_until_stopped
 
     start_logging()
-    service = Service(config)
-    with service:
-        serve_until_stopped(service, lambda url: show({"url": url}, as_json, [f"ofm is listening on {url}"]))
+    daemon = Daemon(config)
+    with daemon:
+        serve_until_stopped(daemon, lambda url: show({"url": url}, as_json, [f"ofm is listening on {url}"]))
 
 
 @app.command(rich_help_panel=PANEL)

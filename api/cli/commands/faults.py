@@ -1,87 +1,16 @@
-"""Commands that ask the controller for an operation, wait, and print it."""
+"""Commands that report faults, repairs and drift."""
 
 from __future__ import annotations
 
-import functools
-import inspect
-import json
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from api.cli.app import DEFAULT_CONFIG, ConfigPath, Json, app, show
 from api.cli.client import Client
-from api.cli.describe import operation_lines
-from ofm.errors import NotFound, OfmError
+from api.cli.sending import Sending, change
+from ofm.errors import NotFound
 
-PLAN_FORMAT = 1
-Body = dict[str, Any]
 Part = Annotated[str, typer.Argument(metavar="DEVICE[:PORT]")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan, and move nothing.")]
-
-
-@dataclass(frozen=True)
-class Sending:
-    """The options that every change takes."""
-
-    config: ConfigPath = DEFAULT_CONFIG
-    dry_run: DryRun = False
-    save: Annotated[Path | None, typer.Option(help="Save the plan for `ofm apply FILE`. Implies --dry-run.")] = None
-    idempotency_key: Annotated[str | None, typer.Option(help="Repeating a key returns the first answer.")] = None
-    probe: Annotated[bool, typer.Option("--probe", help="Then measure the paths that it changed.")] = False
-    as_json: Json = False
-
-    def send(self, body: Body) -> Body:
-        dry_run = self.dry_run or self.save is not None
-        if body["kind"] == "failover":  # Its own route, which a reporter's token may use.
-            path, sent = "/v1/faults", {"device": body["target"], "checksum": body.get("checksum")}
-        else:
-            path, sent = "/v1/operations", body
-        operation: Body = Client(self.config).call("POST", path, {**sent, "dry_run": dry_run}, self.idempotency_key)
-        if self.probe and operation["state"] == "done" and operation["links"]["added"]:
-            self._add_probe(operation)
-        if self.save and operation["state"] == "planned":
-            from adapters.files.text import write_output
-
-            plan = {"format": PLAN_FORMAT, "request": body, "checksum": operation["checksum"], "operation": operation}
-            write_output(self.save, json.dumps(plan, indent=1))
-        return operation
-
-    def run(self, body: Body) -> None:
-        operation = self.send(body)
-        slow = operation["report"].get("probe", {}).get("verdict") == "slow"
-        show(
-            operation, self.as_json, operation_lines(operation), operation["state"] in ("done", "planned") and not slow
-        )
-
-    def _add_probe(self, operation: Body) -> None:
-        from api.offline.probing import probe_operation
-
-        try:
-            operation["report"]["probe"] = result = probe_operation(self.config, operation)
-            operation["notes"].append(
-                "Probe: " + ", ".join(f"{k.replace('_', ' ')} {v}" for k, v in result.items()) + "."
-            )
-        except OfmError as error:  # The operation has happened, and must still be shown.
-            operation["notes"].append(f"The probe could not run: {error}")
-
-
-def change(command: Callable[..., None]) -> Callable[..., None]:
-    """Registers a command, with the options of `Sending` in place of its first parameter."""
-    shared = inspect.signature(Sending, eval_str=True).parameters
-
-    @functools.wraps(command)
-    def run(**given: Any) -> None:
-        command(Sending(**{name: given.pop(name) for name in shared}), **given)
-
-    own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
-    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return app.command(rich_help_panel="Change the fabric")(run)
 
 
 @change

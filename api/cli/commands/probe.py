@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from api.cli.app import DEFAULT_CONFIG, ConfigPath, Json, app, show
-from api.cli.commands.faults import Part, Sending
+from api.cli.commands.faults import Part
+from api.cli.sending import Sending
 from ofm.errors import BadInput, OfmError
 from ofm.names import compress, expand
 
 if TYPE_CHECKING:
-    from api.offline.site_view import Site
+    from api.offline.site_view import SiteView
     from ofm.tomography.schedule import Prober
 
 probe = typer.Typer(help="Measure between hosts, and find the slow path.", no_args_is_help=True)
@@ -28,13 +29,13 @@ Launcher = Annotated[str | None, typer.Option(help="ssh or srun.")]
 IMPROVEMENT = 1.2
 
 
-def _prober(config: Path | None, **given: object) -> tuple[Prober, Site | None]:
+def _prober(config: Path | None, **given: object) -> tuple[Prober, SiteView | None]:
     from adapters.plugins.parameters import checked
     from api.config.schema import ProbeSection
     from api.offline.probing import open_prober
-    from api.offline.site_view import Site
+    from api.offline.site_view import SiteView
 
-    site = Site(config) if config else None
+    site = SiteView(config) if config else None
     values = {**(site.config.probe.model_dump() if site else {}), **{k: v for k, v in given.items() if v is not None}}
     return open_prober(checked(ProbeSection, values, "probe"), site.base if site else Path()), site
 
@@ -118,12 +119,12 @@ def analyze(
     data, routing, routes = read_measurements(file), None, None
     if fabric:
         loaded = read_fabric(fabric)
-        routing = Routing(loaded.plant, loaded.links)
+        routing = Routing(loaded.plant, loaded.wires())
     elif config:
         from api.offline.probing import routes_of
-        from api.offline.site_view import Site
+        from api.offline.site_view import SiteView
 
-        routing, routes = routes_of(Site(config))
+        routing, routes = routes_of(SiteView(config))
     if routing and (strangers := [host for host in data.hosts if host not in routing.ports]):
         data.problems.append(
             f"{len(strangers)} hosts, such as {strangers[0]}, have no link in the fabric, so their paths are unknown."
@@ -174,9 +175,9 @@ def bottleneck(
 def confirm(target: Part, config: ConfigPath = DEFAULT_CONFIG, as_json: Json = False) -> None:
     """Move a suspect to a spare, and measure again. The move is kept if it helped, and undone if not."""
     from api.offline.probing import open_prober, rates_alone, suspect_flows
-    from api.offline.site_view import Site
+    from api.offline.site_view import SiteView
 
-    site, sending = Site(config), Sending(config)
+    site, sending = SiteView(config), Sending(config)
     prober, flows = open_prober(site.config.probe, site.base), suspect_flows(site, target)
     is_port = site.fabric.plant.part(target)[1] is not None
     request = (

@@ -35,9 +35,9 @@ def publish(
     settings, base, own = Config(), request.resolve().parent, None
     workspace = Workspace(base)
     if config:
-        from api.offline.site_view import Site
+        from api.offline.site_view import SiteView
 
-        site = Site(config)
+        site = SiteView(config)
         settings, base, own = site.config, site.base, site.topology if site.config.fabric else None
     export_environment(settings)
     published = prepare(read_document(request), settings, base, workspace, own).run(dry_run)

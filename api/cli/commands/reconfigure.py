@@ -15,8 +15,8 @@ import typer
 
 from api.cli.app import DEFAULT_CONFIG, ConfigPath, Json, app, say, show
 from api.cli.client import Client
-from api.cli.commands.faults import PLAN_FORMAT, Body, Sending, change
 from api.cli.describe import operation_lines
+from api.cli.sending import PLAN_FORMAT, Body, Sending, change
 from ofm.errors import BadInput, OfmError
 from ofm.names import expand
 

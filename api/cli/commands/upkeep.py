@@ -25,10 +25,10 @@ def drill(
     from adapters.files.fabric_reader import read_fabric
     from api.cli.progress import tracked
     from api.lab.drill import drill as run_drill
-    from api.offline.site_view import Site
+    from api.offline.site_view import SiteView
     from ofm.planning.spares import unprotected
 
-    loaded, stored = (read_fabric(fabric), []) if fabric else (Site(config).fabric, Site(config).stored_edits())
+    loaded, stored = (read_fabric(fabric), []) if fabric else (SiteView(config).fabric, SiteView(config).stored_edits())
     roles = sum(loaded.plant.devices[role].is_switch for role in loaded.intent.links)
     outcomes = list(tracked(run_drill(loaded, stored), "Drilling", roles))
     lost = [outcome for outcome in outcomes if not outcome.recovered]
@@ -56,10 +56,10 @@ def adopt(
     from adapters.files.fabric_reader import LINKS
     from adapters.files.fabric_writer import link_rows, write_files
     from adapters.files.tables import csv_text
-    from api.offline.site_view import Site
+    from api.offline.site_view import SiteView
     from ofm.checks.links_from_switches import links_on
 
-    site = Site(config, links_optional=True)
+    site = SiteView(config, links_optional=True)
     plant = site.fabric.plant
     path = out or site.fabric_path / "links.csv"
     if not out and not site.fabric_path.is_dir():
@@ -93,11 +93,11 @@ def backup(
 
     from adapters.stores.backup import back_up, copy_state
     from adapters.stores.database import Database
-    from api.offline.site_view import Site
+    from api.offline.site_view import SiteView
 
     if load and not file.is_file():
         raise BadInput(f"{file}: there is no such backup.")
-    with closing(Site(config).database()) as state:
+    with closing(SiteView(config).database()) as state:
         count = copy_state(Database(str(file)), state) if load else back_up(state, file)
     show(
         {"file": str(file), "operations": count},

@@ -18,12 +18,12 @@ from adapters.files.text import decode
 from adapters.plugins.parameters import Strict
 from adapters.reports.fabric_boxes import state_of
 from adapters.reports.fabric_picture import draw, stylesheet
-from api.daemon.daemon import Service
+from api.daemon.daemon import Daemon
 from api.http.bodies import Name
 from ofm.checks.dependents import trace
 from ofm.control.state import FabricState
 from ofm.errors import BadInput, NotFound
-from ofm.model.plant import CrossConnect, Link, Port
+from ofm.model.plant import CrossConnect, Port, Wire
 from ofm.names import natural
 from ofm.planning.drift import Drift
 
@@ -45,7 +45,7 @@ class DemoFault(Strict):
     target: Name
 
 
-def console_routes(service: Service) -> APIRouter:
+def console_routes(daemon: Daemon) -> APIRouter:
     router = APIRouter(tags=["console"])
     assets = {file.name: file.read_bytes() for file in files("api.console").joinpath("static").iterdir()}
     assets["picture.css"] = stylesheet().encode()
@@ -63,21 +63,23 @@ def console_routes(service: Service) -> APIRouter:
     @router.get("/v1/picture")
     def picture(width: Annotated[int, Query(ge=300, le=4000)] = 1200, operation: str = "") -> Response:
         """The fabric as SVG, without its stylesheet. The new links of `operation` are marked."""
-        loop, shown = service.loop, service.journal.get(operation) if operation else None
-        svg = _picture(loop.state, loop.state.view_version, width, loop.watcher.down, shown.added if shown else ())
+        leader, shown = daemon.leader, daemon.journal.get(operation) if operation else None
+        svg = _picture(
+            leader.state, leader.state.view_version, width, leader.detector.down, shown.added if shown else ()
+        )
         return Response(svg, headers=HEADERS, media_type="image/svg+xml")
 
     @router.get("/v1/device")
     def device(name: Name) -> dict[str, Any]:
         """A device's role, fibers and power, and what depends on it."""
-        loop = service.loop
-        plant, intent = loop.state.plant, loop.state.intent
+        leader = daemon.leader
+        plant, intent = leader.state.plant, leader.state.intent
         found, role = plant.device(name), intent.role_of(name)
 
         def described(port: Port) -> dict[str, Any]:
             fiber, far = plant.fibers.get(port), intent.far_end(port)
             light = (
-                {**fiber._asdict(), "dbm": loop.watcher.power.get(fiber.ocs, {}).get(fiber.ingress)} if fiber else {}
+                {**fiber._asdict(), "dbm": leader.detector.power.get(fiber.ocs, {}).get(fiber.ingress)} if fiber else {}
             )
             return {"name": port.name, "far_end": far and str(far), "failed": port in intent.failed_ports, **light}
 
@@ -88,7 +90,7 @@ def console_routes(service: Service) -> APIRouter:
             "kind": found.kind,
             "model": found.model,
             "role": role,
-            "state": "ok" if found.kind == "ocs" else state_of(intent, name, loop.watcher.down),
+            "state": "ok" if found.kind == "ocs" else state_of(intent, name, leader.detector.down),
             "tenant": intent.tenants.get(role or ""),
             "ports": [described(Port(name, port)) for port in names],
             "dependents": {key: getattr(dependents, key) for key in ("hosts", "rails", "tenants")},
@@ -97,13 +99,14 @@ def console_routes(service: Service) -> APIRouter:
     @router.get("/v1/cross-connects")
     def cross_connects(ocs: Name) -> list[dict[str, object]]:
         """One switch's cross-connects as last read, and those that it lacks."""
-        loop = service.loop
-        if ocs not in loop.state.plant.senders:
+        leader = daemon.leader
+        if ocs not in leader.state.plant.senders:
             raise NotFound(f"The fabric has no OCS {ocs!r}.")
-        held = {CrossConnect(ocs, *pair): None for pair in loop.watcher.tables.get(ocs, {}).items()}
-        problems = {**held, **dict(loop.state.drift.get(ocs, ()))}
+        held = {CrossConnect(ocs, *pair): None for pair in leader.detector.tables.get(ocs, {}).items()}
+        problems = {**held, **dict(leader.state.drift.get(ocs, ()))}
         return [
-            {**Drift(pair, "missing").to_json(loop.state.plant), "problem": problems[pair]} for pair in sorted(problems)
+            {**Drift(pair, "missing").to_json(leader.state.plant), "problem": problems[pair]}
+            for pair in sorted(problems)
         ]
 
     @router.post("/v1/tables/{kind}")
@@ -119,14 +122,14 @@ def console_routes(service: Service) -> APIRouter:
     @router.post("/v1/demo")
     def demo(order: DemoFault) -> dict[str, str]:
         """Only under `ofm demo --serve`: break or mend an emulated part."""
-        if service.inject_fault is None:
+        if daemon.inject_fault is None:
             raise NotFound("This is not a demo.")
-        service.inject_fault(order.fault, order.target)
+        daemon.inject_fault(order.fault, order.target)
         return order.model_dump()
 
     return router
 
 
 @lru_cache(maxsize=8)
-def _picture(state: FabricState, version: int, width: int, down: frozenset[str], moving: tuple[Link, ...]) -> str:
+def _picture(state: FabricState, version: int, width: int, down: frozenset[str], moving: tuple[Wire, ...]) -> str:
     return draw(state.plant, state.intent, width, down, state.unconnected(), set(moving), standalone=False)

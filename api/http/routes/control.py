@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 
 from adapters.plugins.parameters import Strict
 from adapters.stores.access import AccessStore
-from api.config.schema import Role
-from api.daemon.daemon import Service
+from api.config.schema import AccessLevel
+from api.daemon.daemon import Daemon
 from ofm.errors import NotFound
 
 TOKEN_NAME = r"^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$"
@@ -22,7 +22,7 @@ class Pause(Strict):
 
 class NewToken(Strict):
     name: Annotated[str, Field(pattern=TOKEN_NAME)]
-    role: Role
+    role: AccessLevel
 
 
 class Alert(BaseModel):
@@ -34,19 +34,19 @@ class Alerts(BaseModel):
     alerts: Annotated[list[Alert], Field(max_length=10_000)]
 
 
-def control_routes(service: Service) -> APIRouter:
+def control_routes(daemon: Daemon) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["control"])
 
     def store() -> AccessStore:
-        if service.access.store is None:
+        if daemon.access.store is None:
             raise NotFound("This server has no state, as it has no fabric. List its tokens under `auth`.")
-        return service.access.store
+        return daemon.access.store
 
     @router.post("/alertmanager")
     def alertmanager(http: Request, body: Alerts) -> dict[str, list[str]]:
         """Alertmanager's webhook. The labels `device` and `port` name the part; every restraint applies."""
-        loop = service.loop
-        plant, intent = loop.state.plant, loop.state.intent
+        leader = daemon.leader
+        plant, intent = leader.state.plant, leader.state.intent
         answer: dict[str, list[str]] = {"firing": [], "resolved": [], "ignored": []}
         for alert in body.alerts:
             device, port = alert.labels.get("device", ""), alert.labels.get("port", "")
@@ -55,50 +55,50 @@ def control_routes(service: Service) -> APIRouter:
             if not known or (port and port not in plant.fibered[device] and port not in intent.links.get(device, {})):
                 answer["ignored"].append(target)
             elif alert.status == "resolved":
-                loop.watcher.reported.discard(target)
+                leader.detector.reported.discard(target)
                 answer["resolved"].append(target)
             else:
-                loop.watcher.reported.add(target)
+                leader.detector.reported.add(target)
                 answer["firing"].append(target)
         http.state.audit = ascii(answer)
-        loop.decide_soon()
+        leader.decide_soon()
         return answer
 
     @router.post("/pause")
     def pause(http: Request, body: Pause) -> dict[str, str | None]:
         """Stop automatic action. It lasts across restarts; operators' requests still run."""
-        service.loop.watcher.pause(f"{body.reason or 'no reason given'} ({http.state.caller.name})")
-        return {"paused": service.loop.watcher.paused}
+        daemon.leader.detector.pause(f"{body.reason or 'no reason given'} ({http.state.caller.name})")
+        return {"paused": daemon.leader.detector.paused}
 
     @router.post("/resume")
     def resume() -> dict[str, str | None]:
-        service.loop.watcher.pause(None)
+        daemon.leader.detector.pause(None)
         return {"paused": None}
 
     @router.post("/reload")
     def reload() -> dict[str, dict[str, int]]:
         """Read the tables and the configuration again. No light moves."""
-        return {"counts": service.reload().counts()}
+        return {"counts": daemon.reload().counts()}
 
     @router.get("/whoami")
     async def whoami(http: Request) -> dict[str, object]:
-        return {**http.state.caller._asdict(), "demo": service.inject_fault is not None}
+        return {**http.state.caller._asdict(), "demo": daemon.inject_fault is not None}
 
     @router.get("/tokens")
     async def tokens() -> list[dict[str, str]]:
-        return [caller._asdict() for caller in sorted(service.access.callers.values())]
+        return [caller._asdict() for caller in sorted(daemon.access.callers.values())]
 
     @router.post("/tokens", status_code=201)
     def create_token(http: Request, body: NewToken) -> dict[str, str]:
         """The token is in this reply, and nowhere else."""
         store()
         http.state.audit = f"{body.name} as {body.role}"
-        return {"name": body.name, "role": body.role, "token": service.access.create(body.name, body.role)}
+        return {"name": body.name, "role": body.role, "token": daemon.access.create(body.name, body.role)}
 
     @router.delete("/tokens/{name}")
     def revoke_token(name: Annotated[str, Path(pattern=TOKEN_NAME)]) -> dict[str, str]:
         store().revoke(name)
-        service.access.refresh()
+        daemon.access.refresh()
         return {"revoked": name}
 
     @router.get("/audit")

@@ -13,7 +13,7 @@ from fastapi.responses import JSONResponse, PlainTextResponse, StreamingResponse
 
 from adapters.files.fabric_reader import LINKS
 from adapters.files.fabric_writer import link_rows
-from api.daemon.daemon import Service
+from api.daemon.daemon import Daemon
 from api.daemon.status import status_of
 from ofm.checks.isolation_proof import breaches
 from policies.topology.rewire import planned_links
@@ -24,7 +24,7 @@ STREAM_POLL_S = 0.05
 HEARTBEAT_S = 3
 
 
-def fabric_routes(service: Service, stopping: Callable[[], bool]) -> APIRouter:
+def fabric_routes(daemon: Daemon, stopping: Callable[[], bool]) -> APIRouter:
     router = APIRouter(tags=["fabric"])
 
     @router.get("/healthz", response_class=PlainTextResponse)
@@ -33,34 +33,34 @@ def fabric_routes(service: Service, stopping: Callable[[], bool]) -> APIRouter:
 
     @router.get("/metrics", response_class=PlainTextResponse)
     def metrics() -> Response:
-        return Response(service.metrics.text(), media_type="text/plain; version=0.0.4; charset=utf-8")
+        return Response(daemon.metrics.text(), media_type="text/plain; version=0.0.4; charset=utf-8")
 
     @router.get("/readyz", response_class=PlainTextResponse)
     async def ready() -> str:
         """200 on the leader, and 503 on the standby."""
-        return f"Leading {service.loop.state.fingerprint}\n" if service.config.fabric else "OK\n"
+        return f"Leading {daemon.leader.state.fingerprint}\n" if daemon.config.fabric else "OK\n"
 
     @router.get("/v1/fabric")
     def fabric(fresh: bool = False) -> JSONResponse:
         """The status. With `fresh`, up to 32 switches are read first."""
-        loop = service.loop
-        if fresh and len(loop.state.plant.ocs_units) <= FRESH_UP_TO_UNITS:
-            loop.refresh(FRESH_WAIT_S)
-        return JSONResponse(status_of(loop))
+        leader = daemon.leader
+        if fresh and len(leader.state.plant.ocs_units) <= FRESH_UP_TO_UNITS:
+            leader.refresh(FRESH_WAIT_S)
+        return JSONResponse(status_of(leader))
 
     @router.get("/v1/links")
     def links() -> JSONResponse:
         """The links between roles, as `apply` takes them."""
-        state = service.loop.state
+        state = daemon.leader.state
         rows = link_rows(state.plant, planned_links(state.intent))
         return JSONResponse([dict(zip(LINKS.required, row, strict=True)) for row in rows])
 
     @router.get("/v1/verify")
     def verify() -> dict[str, object]:
         """Reads every switch. One that cannot be read leaves isolation unproved."""
-        loop = service.loop
-        plant, intent = loop.state.plant, loop.state.intent
-        tables, errors = loop.controller.executor.read(plant.ocs_units)
+        leader = daemon.leader
+        plant, intent = leader.state.plant, leader.state.intent
+        tables, errors = leader.controller.executor.read(plant.ocs_units)
         violations = list(breaches(plant, intent, tables))
         return {
             "isolated": not violations and not errors,
@@ -80,15 +80,15 @@ def fabric_routes(service: Service, stopping: Callable[[], bool]) -> APIRouter:
     ) -> Response:
         """Recent events as a JSON list, or with `Accept: text/event-stream` as they happen. `live` skips the past."""
         if "text/event-stream" not in accept:
-            return JSONResponse(service.events.after(after))
+            return JSONResponse(daemon.events.after(after))
         return StreamingResponse(
-            stream(service.events.last_id if live else max(after, last_event_id)), media_type="text/event-stream"
+            stream(daemon.events.last_id if live else max(after, last_event_id)), media_type="text/event-stream"
         )
 
     async def stream(seen: int) -> AsyncIterator[str]:
         beat = 0.0
         while not stopping():
-            for event in service.events.after(seen):
+            for event in daemon.events.after(seen):
                 seen = event["id"]
                 yield f"id: {seen}\ndata: {json.dumps(event)}\n\n"
             if time.monotonic() > beat:

@@ -12,7 +12,7 @@ from fastapi import APIRouter, Body, Header, Query
 from fastapi import Request as HttpRequest
 from fastapi.responses import JSONResponse
 
-from api.daemon.daemon import Service
+from api.daemon.daemon import Daemon
 from api.http.bodies import AnyChange, Change, Fault
 from ofm.errors import NotFound
 from ofm.model.operation import Request
@@ -21,7 +21,7 @@ Key = Annotated[str | None, Header(min_length=1, max_length=200)]
 _OUTCOMES: dict[int | str, dict[str, Any]] = {409: {"description": "Refused, rolled back, or in need of attention"}}
 
 
-def operation_routes(service: Service) -> APIRouter:
+def operation_routes(daemon: Daemon) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["operations"])
     # Threads of their own, so that a crowd of readers cannot keep a fault report waiting.
     threads = ThreadPoolExecutor(64, thread_name_prefix="operation")
@@ -29,7 +29,7 @@ def operation_routes(service: Service) -> APIRouter:
     async def submit(http: HttpRequest, kind: str, change: Change, key: str | None) -> JSONResponse:
         request = Request(kind, change.params(), http.state.caller.name, change.dry_run, key, change.checksum)
         http.state.audit = asked = f"{kind} {json.dumps(request.params)[:500]}"
-        operation = await asyncio.wrap_future(threads.submit(service.loop.controller.submit, request))
+        operation = await asyncio.wrap_future(threads.submit(daemon.leader.controller.submit, request))
         http.state.audit = f"{asked}: {operation.id} {operation.state}"
         return JSONResponse(operation.to_json(), 200 if operation.state in ("done", "planned", "running") else 409)
 
@@ -52,14 +52,14 @@ def operation_routes(service: Service) -> APIRouter:
         brief: bool = False,
     ) -> JSONResponse:
         """The newest operations, oldest first. `brief` leaves out their stages and links."""
-        service.require_fabric()
-        found = service.journal.history(limit, before)
+        daemon.require_fabric()
+        found = daemon.journal.history(limit, before)
         return JSONResponse([(replace(op, stages=(), removed=(), added=()) if brief else op).to_json() for op in found])
 
     @router.get("/operations/{operation_id}")
     def get_operation(operation_id: str) -> JSONResponse:
-        service.require_fabric()
-        if operation := service.journal.get(operation_id):
+        daemon.require_fabric()
+        if operation := daemon.journal.get(operation_id):
             return JSONResponse(operation.to_json())
         raise NotFound(f"There is no operation {operation_id[:80]!r}. `ofm history` lists them.")
 

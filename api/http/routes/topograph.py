@@ -9,7 +9,7 @@ from collections.abc import Callable
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 
-from api.daemon.daemon import Service
+from api.daemon.daemon import Daemon
 from api.publisher.job import Job
 from api.publisher.queue import Answer, answer_for
 from api.publisher.request_defaults import prepare, served_workspace
@@ -18,7 +18,7 @@ from ofm.errors import BadInput, OfmError
 _BODY = {"requestBody": {"content": {"application/json": {"schema": {"type": "object"}}}}}
 
 
-def topograph_routes(service: Service) -> APIRouter:
+def topograph_routes(daemon: Daemon) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["publisher"], default_response_class=PlainTextResponse)
 
     def job_from(content: bytes) -> Job:
@@ -26,8 +26,8 @@ def topograph_routes(service: Service) -> APIRouter:
             body = json.loads(content or b"{}")
         except (ValueError, RecursionError) as error:
             raise BadInput(f"failed to parse payload: {error}") from None
-        own = (lambda: service.loop.state.topology()) if service.config.fabric else None
-        return prepare(body, service.config, service.base, served_workspace(service.config, service.config_path), own)
+        own = (lambda: daemon.leader.state.topology()) if daemon.config.fabric else None
+        return prepare(body, daemon.config, daemon.base, served_workspace(daemon.config, daemon.config_path), own)
 
     async def respond(http: Request, handle: Callable[[Job], Answer]) -> PlainTextResponse:
         try:
@@ -41,16 +41,16 @@ def topograph_routes(service: Service) -> APIRouter:
     @router.post("/generate", status_code=202, openapi_extra=_BODY)
     async def generate(http: Request) -> PlainTextResponse:
         """Ask for a topology. The reply is the request's uid."""
-        return await respond(http, service.requests.submit)
+        return await respond(http, daemon.requests.submit)
 
     @router.post("/lookup", openapi_extra=_BODY)
     async def lookup(http: Request) -> PlainTextResponse:
         """The answer to an earlier request with this body."""
-        return await respond(http, lambda job: service.requests.answer(job.request.uid))
+        return await respond(http, lambda job: daemon.requests.answer(job.request.uid))
 
     @router.get("/topology")
     async def topology(uid: str = "") -> PlainTextResponse:
-        answer = service.requests.answer(uid) if uid else Answer(400, "must specify request uid\n")
+        answer = daemon.requests.answer(uid) if uid else Answer(400, "must specify request uid\n")
         return PlainTextResponse(answer.text, answer.status)
 
     return router

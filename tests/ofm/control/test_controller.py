@@ -1,7 +1,7 @@
 import pytest
 
 from ofm.errors import BadInput
-from ofm.interfaces.control import LinksDown
+from ofm.interfaces.subnet import LinksDown
 from ofm.model.fabric import Fabric
 from ofm.model.plant import Link, Plant, Port
 from tests.support.fabrics import OCS_SIZE, clos

@@ -44,7 +44,7 @@ def test_a_flapping_port_must_stay_down_for_longer():
         rig.watch(1)
     rig.emulated.kill("leaf1:3")
     rig.watch(50)
-    assert "flapping/leaf1:3" in rig.watcher.alerts and not rig.intent.failed_ports
+    assert "flapping/leaf1:3" in rig.detector.alerts and not rig.intent.failed_ports
     rig.watch(15)
     assert rig.intent.failed_ports
 
@@ -59,8 +59,8 @@ def test_half_the_leaves_going_dark_moves_nothing_even_as_they_return(leaves):
     for n in range(2, leaves // 2 + 1):
         rig.emulated.mend(f"leaf{n}")
     rig.watch(30)
-    assert rig.mirrors() == mirrors and "mass-failure" in rig.watcher.alerts
-    rig.watcher.pause(None)
+    assert rig.mirrors() == mirrors and "mass-failure" in rig.detector.alerts
+    rig.detector.pause(None)
     rig.watch(1)
     assert rig.intent.bindings == {"leaf1": "spare-leaf1"}
 
@@ -69,7 +69,7 @@ def test_a_blind_ocs_is_not_a_dead_fabric():
     rig = Rig(clos(units=2))
     rig.switches["ocs1"].behavior.blind = True
     rig.watch()
-    assert list(rig.watcher.alerts) == ["blind/ocs1"] and not rig.journal.history(9)
+    assert list(rig.detector.alerts) == ["blind/ocs1"] and not rig.journal.history(9)
 
 
 def test_a_rebooted_ocs_is_drift_and_is_mended_only_by_choice():
@@ -90,7 +90,7 @@ def test_a_switch_that_vanishes_from_the_subnet_with_its_lasers_on_is_swapped():
     rig.emulated.cut("leaf1:4", "rx")
     rig.watch()
     assert rig.intent.bindings == {"spine1": "spare-spine1"}
-    assert "link/leaf1:4 - spine2:1" in rig.watcher.alerts
+    assert "link/leaf1:4 - spine2:1" in rig.detector.alerts
 
 
 @pytest.mark.parametrize("mode", ["shadow", "approve"])
@@ -98,13 +98,13 @@ def test_shadow_and_approve_say_what_they_would_do(mode):
     rig = Rig(mode=mode)
     rig.emulated.kill("leaf3")
     rig.watch()
-    assert "would give leaf3 to spare-leaf1" in rig.watcher.alerts["down/leaf3"]
+    assert "would give leaf3 to spare-leaf1" in rig.detector.alerts["down/leaf3"]
     assert not rig.journal.history(9)
 
 
 def test_a_pause_outlasts_a_restart():
     rig = Rig()
-    rig.watcher.pause("recabling")
+    rig.detector.pause("recabling")
     rig.restart()
     rig.emulated.kill("leaf3")
     rig.watch()
@@ -118,7 +118,7 @@ def test_the_hourly_cap_outlasts_a_restart():
     rig.restart()
     rig.emulated.kill("spine1")
     rig.watch()
-    assert list(rig.intent.bindings) == ["leaf3"] and "cap/spine1" in rig.watcher.alerts
+    assert list(rig.intent.bindings) == ["leaf3"] and "cap/spine1" in rig.detector.alerts
     rig.watch(4200, 600)
     assert "spine1" in rig.intent.bindings
 
@@ -137,7 +137,7 @@ def test_a_dark_spare_raises_an_alert_and_is_chosen_last():
     rig = Rig(clos(spares=2))
     rig.emulated.kill("spare-leaf1")
     rig.watch()
-    assert list(rig.watcher.alerts) == ["dark-spare/spare-leaf1"]
+    assert list(rig.detector.alerts) == ["dark-spare/spare-leaf1"]
     assert rig.ask("failover", dry_run=True, target="leaf1").bindings == {"leaf1": "spare-leaf2"}
 
 
@@ -145,7 +145,7 @@ def test_a_rebooting_host_is_not_replaced():
     rig = Rig()
     rig.emulated.kill("host1")
     rig.watch()
-    assert "rebooting" in rig.watcher.alerts["down/host1"] and not rig.journal.history(9)
+    assert "rebooting" in rig.detector.alerts["down/host1"] and not rig.journal.history(9)
 
 
 def test_a_repaired_leaf_that_dies_again_at_once_is_swapped_again():
