@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -15,8 +15,22 @@ from ofm.model.plant import Plant, Port, Wire
 LAUNCH_DBM = 1.0
 
 
+def _on_a_timer(seconds: float, work: Callable[[], None]) -> None:
+    timer = threading.Timer(seconds, work)
+    timer.daemon = True
+    timer.start()
+
+
 class EmulatedPlant:
-    def __init__(self, fabric: Fabric, behavior: Behavior | None = None, connected: bool = True) -> None:
+    """The switches' servers and the fault port all call it. `listeners` are told under its lock, one at a time."""
+
+    def __init__(
+        self,
+        fabric: Fabric,
+        behavior: Behavior | None = None,
+        connected: bool = True,
+        later: Callable[[float, Callable[[], None]], None] = _on_a_timer,
+    ) -> None:
         self.fabric, self.plant = fabric, fabric.plant
         self.dead_devices: set[str] = set()
         self.dead_ports: set[Port] = set()
@@ -26,6 +40,9 @@ class EmulatedPlant:
         """Their lasers are on, but no link comes up."""
         self.throttled: dict[str, float] = {}
         """DEVICE or DEVICE:PORT, and the share of its rate that is left."""
+        self.training: dict[Port, object] = {}
+        """Each port whose link is coming up, with a token of the move that began it."""
+        self._later = later
         self.listeners: list[Callable[[], None]] = []
         self._cables = [wire for wire in fabric.wires() if wire.a not in self.plant.fibers]
         self._lock = threading.Lock()
@@ -34,7 +51,7 @@ class EmulatedPlant:
             ranges = port_ranges(self.plant.senders[ocs], self.plant.receivers[ocs], self.plant.stated_size(ocs))
             switch = self.switches[ocs] = EmulatedSwitch(ocs, *ranges, replace(behavior or Behavior()))
             switch.light_at = partial(self._light_at, self.plant.senders[ocs])
-            switch.on_moved = partial(self._changed, [switch])
+            switch.on_moved = partial(self._moved, switch)
         for wire in fabric.wires() if connected else ():
             for ocs, ingress, egress in self.plant.cross_connects(wire):
                 self.switches[ocs].pairs[ingress] = egress
@@ -106,7 +123,7 @@ class EmulatedPlant:
             senders, receivers = self.plant.senders[ocs], self.plant.receivers[ocs]
             reach = {senders.get(ingress): receivers.get(egress) for ingress, egress in switch.pairs.items()}
             paths += (Wire(a, b) for a, b in reach.items() if a and b and a < b and reach.get(b) == a)
-        unwell = {port for port, _ in self.cut_fibers} | self.dead_ports
+        unwell = {port for port, _ in self.cut_fibers} | self.dead_ports | set(self.training.copy())
         silent = self.dead_devices | self.hung_devices
         return {link for link in paths if unwell.isdisjoint(link) and silent.isdisjoint((link.a.device, link.b.device))}
 
@@ -133,7 +150,23 @@ class EmulatedPlant:
             or (port, "tx") in self.cut_fibers
         ):
             return None
+        if port in self.training and self.switches[self.plant.fibers[port].ocs].behavior.dark_while_training:
+            return None
         return LAUNCH_DBM
+
+    def _moved(self, switch: EmulatedSwitch, made: Mapping[int, int]) -> None:
+        if made and (seconds := switch.behavior.link_training_s):
+            senders, receivers, move = self.plant.senders[switch.name], self.plant.receivers[switch.name], object()
+            ports = {port for i, e in made.items() for port in (senders.get(i), receivers.get(e)) if port}
+            with self._lock:
+                self.training.update(dict.fromkeys(ports, move))
+            self._later(seconds, partial(self._trained, switch, move))
+        self._changed([switch])
+
+    def _trained(self, switch: EmulatedSwitch, move: object) -> None:
+        with self._lock:
+            self.training = {port: token for port, token in self.training.items() if token is not move}
+        self._changed([switch])
 
     def _part(self, text: str) -> tuple[str, Port | None]:
         device, name = self.plant.part(text)

@@ -42,6 +42,10 @@ class Behavior:
     lost_replies: int = 0
     """This many of the next changes are made, and never answered."""
     replies: Reply = "normal"
+    link_training_s: float = 0
+    """After a cross-connect is made, its link stays down for this long."""
+    dark_while_training: bool = True
+    """Whether the lasers at both ends are off for that time, as they are while a module restarts."""
 
 
 class EmulatedSwitch:
@@ -57,7 +61,7 @@ class EmulatedSwitch:
         self.light_at: Callable[[int], float | None] = lambda ingress: None
         self.loss_db = 1.5
         self.backlit: dict[int, float] = {}
-        self.on_moved: Callable[[], None] = lambda: None
+        self.on_moved: Callable[[Mapping[int, int]], None] = lambda made: None
         self.on_step: Callable[[str], None] = lambda step: None
         """Told of `read`, `before_change` and `after_change`, so that a test can strike at that instant."""
         self.subscribers: list[Callable[[str, int], None]] = []
@@ -118,8 +122,9 @@ class EmulatedSwitch:
 
     def set_pairs(self, pairs: Mapping[int, int]) -> None:
         """Move the mirrors directly, as a person at the front panel would."""
+        made = dict(pairs.items() - self.pairs.items())
         self.pairs = dict(pairs)
-        self.on_moved()
+        self.on_moved(made)
 
     def reboot(self) -> None:
         """As in MODE_VOLATILE: it comes up with no cross-connects."""
