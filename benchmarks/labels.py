@@ -7,9 +7,9 @@ from pathlib import Path
 
 from adapters.clients.kube import NODES, Kube, labels_of
 from adapters.engines.kubernetes.cluster import place_labels
-from adapters.plugins.parameters import Workspace
 from adapters.plugins.registry import make_engine
 from benchmarks.report import milliseconds, row, timed_row
+from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Host, Topology
 from tests.support.services import KubeApiServer
 

@@ -122,7 +122,7 @@ def _load_check_render(folder: Path) -> tuple[float, float]:
         # A design has no NVLink domains, and Slurm's blocks need them.
         racked = (replace(host, domain=f"rack{n // HOSTS_PER_DOMAIN}") for n, host in enumerate(topology.hosts))
         topology = replace(topology, hosts=tuple(racked))
-        for name, engine in open_engines(config, folder).engines:
+        for name, engine in open_engines(config, folder):
             assert any(vars(engine.publish(topology, dry_run=True)).values()), name
 
     return milliseconds(work), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20

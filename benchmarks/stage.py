@@ -40,7 +40,7 @@ class Bench:
         self._subnet = open_subnet(self.site.config.subnet, self.site.base)
         self._subnet.links(self.site.fabric.plant, self.site.fabric.intent)
         self._threads = ThreadPoolExecutor(64)
-        self.site.tables()
+        self.site.cross_connects()
 
     def inject(self, fault: str, target: str, settle: bool = True) -> None:
         self._emulator.post("/faults", json={"fault": fault, "target": target}).raise_for_status()

@@ -1,12 +1,14 @@
 """The optical fabric manager. The names in `__all__` are public; every other module is internal."""
 
 from ofm.errors import BadInput, OfmError, Refused, UpstreamError
-from ofm.interfaces.publishing import Engine, Node, Provider, Published
+from ofm.interfaces.publishing import Context, Engine, Node, Provider, Published
+from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Host, Topology
 
 __version__ = "0.1.0"
 __all__ = [
     "BadInput",
+    "Context",
     "Engine",
     "Host",
     "Node",
@@ -16,5 +18,6 @@ __all__ = [
     "Refused",
     "Topology",
     "UpstreamError",
+    "Workspace",
     "__version__",
 ]

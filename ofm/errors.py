@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 
 class OfmError(Exception):
@@ -50,6 +50,13 @@ class NotLeader(OfmError):
     """Another controller holds the fabric."""
 
 
+class Stopped(NotLeader):
+    """This controller has been reloaded or stopped."""
+
+    def __init__(self) -> None:
+        super().__init__("The controller is reloading or stopping. See `ofm history`, then send the request again.")
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A hint to append to a message, or nothing when no choice is close."""
     close = difflib.get_close_matches(word[:200], choices, n=1)
@@ -61,3 +68,9 @@ def some(names: Iterable[object], most: int = 6) -> str:
     texts = [str(name) for name in names]
     more = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + more
+
+
+def describe(errors: Mapping[str, str]) -> str:
+    """The errors of several switches, short enough to read."""
+    shown = [errors[ocs] for ocs in sorted(errors)[:3]]
+    return " ".join(shown + ([f"{len(errors) - 3} more switches failed."] if len(errors) > 3 else []))

@@ -9,22 +9,43 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
 
 from ofm.errors import BadInput, NotFound, Refused, some
 from ofm.model.intent import Intent, links_in, rewired
 from ofm.model.plant import KINDS, Link, Plant, Port
-from ofm.names import natural
+from ofm.names import expand, natural
 from ofm.paths.reachability import Mesh, parted_pair
-from ofm.planning.policy import Decision
+from ofm.planning.policy import Decision, Disruptive, Name, Params, Policy, Situation
 from policies.maintenance import role_named
 
 
-def isolate(plant: Plant, intent: Intent, tenant: str, names: Collection[str]) -> Decision:
+class Isolate(Disruptive):
+    tenant: Annotated[str, Field(pattern=r"^[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?$")]
+    hosts: Annotated[
+        list[Name],
+        BeforeValidator(lambda given: expand(given) if isinstance(given, str) else given),
+        Field(min_length=1),
+    ]
+
+
+class Quarantine(Params):
+    host: Name
+
+
+class Release(Params):
+    target: Name
+
+
+def isolate(now: Situation, params: Isolate) -> Decision:
+    plant, intent, tenant = now.plant, now.intent, params.tenant
     if tenant in plant.devices:
         raise BadInput(f"{tenant} is the name of a device. Give the tenant another name.")
     if tenant in intent.tenants.values():
         raise Refused(f"Tenant {tenant} already exists. Release it first.")
-    hosts = {_host_role(plant, intent, name) for name in names}
+    hosts = {_host_role(plant, intent, name) for name in params.hosts}
     if claimed := sorted(hosts & intent.tenants.keys()):
         raise Refused(f"{claimed[0]} already belongs to tenant {intent.tenants[claimed[0]]}.")
     lit = replace(intent, quarantined=frozenset())
@@ -35,9 +56,9 @@ def isolate(plant: Plant, intent: Intent, tenant: str, names: Collection[str]) -
         for tier in ("spine", "core"):
             island = island | _fair_share(plant, lit, island, tier, generous)
         after = _assigned(plant, lit, tenant, island)
-        now = Mesh(plant, after.role_links()).islands()
+        islands = Mesh(plant, after.role_links()).islands()
         others = before.keys() - hosts - intent.tenants.keys()
-        pair = parted_pair([before], now, sorted(hosts)) or parted_pair([before], now, sorted(others))
+        pair = parted_pair([before], islands, sorted(hosts)) or parted_pair([before], islands, sorted(others))
         if not pair:
             break
     if pair:
@@ -55,7 +76,8 @@ def isolate(plant: Plant, intent: Intent, tenant: str, names: Collection[str]) -
     )
 
 
-def quarantine(plant: Plant, intent: Intent, name: str) -> Decision:
+def quarantine(now: Situation, params: Quarantine) -> Decision:
+    plant, intent, name = now.plant, now.intent, params.host
     if plant.device(name).kind != "host":
         raise BadInput(f"{name} is a {plant.kind(name)}. Only a host can be quarantined.")
     held = intent.role_of(name) or name
@@ -67,8 +89,9 @@ def quarantine(plant: Plant, intent: Intent, name: str) -> Decision:
     return Decision(replace(intent, quarantined=intent.quarantined | {held}))
 
 
-def release(plant: Plant, intent: Intent, name: str) -> Decision:
+def release(now: Situation, params: Release) -> Decision:
     """Ends a tenant, or a host's quarantine."""
+    plant, intent, name = now.plant, now.intent, params.target
     if held := {name, intent.role_of(name)} & intent.quarantined:
         return Decision(replace(intent, quarantined=intent.quarantined - held))
     if name not in intent.tenants.values():
@@ -210,3 +233,8 @@ def _paired(lower: list[Port], upper: list[Port], joined: Counter[tuple[str, str
             far = free[min(choices)[2]].pop()
             joined.update([(port.device, far.device), (far.device, port.device)])
             yield Link.between(port, far)
+
+
+ISOLATE = Policy("isolate", Isolate, isolate, searches=True)
+QUARANTINE = Policy("quarantine", Quarantine, quarantine)
+RELEASE = Policy("release", Release, release, searches=True)

@@ -2,15 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import replace
+from typing import Literal
 
 from ofm.errors import BadInput, Refused
 from ofm.model.intent import Intent
 from ofm.model.plant import Plant
 from ofm.names import natural
-from ofm.planning.policy import Decision
+from ofm.planning.policy import Decision, Disruptive, Name, Policy, Situation
 from ofm.planning.spares import assign_best_spare, assign_role
+
+
+class Replace(Disruptive):
+    role: Name
+    spare: Name | None = None
+    force: bool = False
+
+
+class Restore(Disruptive):
+    role: Name
+    force: bool = False
+
+
+class Roll(Disruptive):
+    tier: Literal["leaf", "spine", "core"]
+    after: Name | None = None
 
 
 def role_named(plant: Plant, intent: Intent, name: str) -> str:
@@ -30,38 +46,52 @@ def require_available(intent: Intent, role: str, device: str) -> None:
         raise Refused(f"{device} already plays {other}.")
 
 
-def replace_role(
-    plant: Plant, intent: Intent, role: str, spare: str | None, doubtful: Collection[str] = ()
-) -> Decision:
+def with_best_spare(now: Situation, intent: Intent, role: str, force: bool) -> Intent:
+    """A spare that is known to be dark is used only by force, and then only if no other fits."""
+    unusable = {name: f"{name} sends no light. Mend it, or add --force." for name in now.dark if not force}
+    unusable |= {port.device: f"{port.device} is being put to use by another operation." for port in now.taken}
+    return assign_best_spare(now.plant, intent, role, now.doubtful, unusable)
+
+
+def replace_role(now: Situation, params: Replace) -> Decision:
     """The device that leaves is kept out of the spares until it is restored or repaired."""
+    plant, intent = now.plant, now.intent
+    role = role_named(plant, intent, params.role)
     leaving = intent.device_of(role)
-    if spare is None:
-        spare = assign_best_spare(plant, intent, role, doubtful).device_of(role)
+    spare = params.spare or with_best_spare(now, intent, role, params.force).device_of(role)
     require_available(intent, role, plant.device(spare).name)
     parked = intent.parked - {spare} | ({leaving} - intent.failed)
     note = (
         f"{leaving} is out of service. `ofm restore {role}` brings {role} back; "
         f"`ofm repair {leaving}` makes it a spare."
     )
-    return Decision(replace(assign_role(plant, intent, role, spare), parked=parked), notes=(note,))
+    return Decision(replace(assign_role(plant, intent, role, spare), parked=parked), forced=params.force, notes=(note,))
 
 
-def restore_role(plant: Plant, intent: Intent, role: str) -> Decision:
+def restore_role(now: Situation, params: Restore) -> Decision:
     """Give the role back to the device that it is named after."""
-    require_available(intent, role, role)
-    return Decision(replace(assign_role(plant, intent, role, role), parked=intent.parked - {role}))
+    role = role_named(now.plant, now.intent, params.role)
+    require_available(now.intent, role, role)
+    restored = replace(assign_role(now.plant, now.intent, role, role), parked=now.intent.parked - {role})
+    return Decision(restored, forced=params.force)
 
 
-def roll_step(plant: Plant, intent: Intent, tier: str, after: str | None, doubtful: Collection[str] = ()) -> Decision:
+def roll_step(now: Situation, params: Roll) -> Decision:
     """The next move of a roll: bring back the switch that is out, or else take out the one after `after`."""
-    roles = sorted((role for role in intent.links if plant.kind(role) == tier), key=natural)
+    intent, after = now.intent, params.after
+    roles = sorted((role for role in intent.links if now.plant.kind(role) == params.tier), key=natural)
     if out := next((role for role in roles if role in intent.parked and role in intent.bindings), None):
-        role, action, decision = out, "restore", restore_role(plant, intent, out)
+        role, action, decision = out, "restore", restore_role(now, Restore(role=out))
     else:
         waiting = (r for r in roles if r not in intent.bindings and (after is None or natural(r) > natural(after)))
         role, action = next(waiting, ""), "replace"
         if not role:
-            raise Refused(f"No {tier} is left to take out.")
-        decision = replace_role(plant, intent, role, None, doubtful)
+            raise Refused(f"No {params.tier} is left to take out.")
+        decision = replace_role(now, Replace(role=role))
     remaining = [r for r in roles if natural(r) > natural(role) and r not in intent.bindings]
     return replace(decision, notes=(), report={"role": role, "action": action, "remaining": remaining})
+
+
+REPLACE = Policy("replace", Replace, replace_role)
+RESTORE = Policy("restore", Restore, restore_role)
+ROLL = Policy("roll", Roll, roll_step)

@@ -11,8 +11,8 @@ import httpx
 from pydantic import Field
 
 from adapters.clients.http import NoAnswer, call, tls_context
-from adapters.plugins.parameters import Workspace
 from ofm.errors import UpstreamError
+from ofm.interfaces.workspace import Workspace
 
 ATTEMPTS = 4
 BACKOFF_S = 0.25

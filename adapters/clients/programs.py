@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import os
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ofm.errors import UpstreamError
+from ofm.interfaces.superseding import give_way
+
+LOOK_UP_S = 0.1
 
 # Debian keeps the InfiniBand and Slurm tools here, off an ordinary user's PATH.
 _SBIN = "/usr/sbin:/sbin"
@@ -20,23 +24,35 @@ def search_path() -> str:
 def run(
     command: Sequence[str], timeout_s: float = 60, env: Mapping[str, str] | None = None, cwd: Path | None = None
 ) -> str:
-    """The program's output. Raises UpstreamError if it is missing, fails or hangs."""
+    """The program's output. Raises UpstreamError if it is missing, fails or hangs. It is ended if it is superseded."""
     try:
-        done = subprocess.run(
+        process = subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=timeout_s,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             env={**os.environ, "PATH": search_path(), **(env or {})},
             cwd=cwd,
-            check=False,
         )
     except (OSError, ValueError) as error:
         why = getattr(error, "strerror", error)
         raise UpstreamError(f"{command[0]} cannot be run ({why}). Install it, or add it to PATH.") from None
-    except subprocess.TimeoutExpired:
-        raise UpstreamError(f"{command[0]} did not finish within {timeout_s:g} s.") from None
-    if done.returncode:
-        lines = (done.stderr or done.stdout).decode(errors="replace").strip().splitlines() or ["no message"]
+    with process:
+        try:
+            output, errors = _output_of(process, command[0], timeout_s)
+        finally:
+            process.kill()
+    if process.returncode:
+        lines = (errors or output).decode(errors="replace").strip().splitlines() or ["no message"]
         raise UpstreamError(f"`{' '.join(command)[:120]}` failed: {lines[-1][:200].rstrip('.')}.")
-    return done.stdout.decode(errors="replace")
+    return output.decode(errors="replace")
+
+
+def _output_of(process: subprocess.Popen[bytes], name: str, timeout_s: float) -> tuple[bytes, bytes]:
+    deadline = time.monotonic() + timeout_s
+    while (left_s := deadline - time.monotonic()) > 0:
+        try:
+            return process.communicate(timeout=min(left_s, LOOK_UP_S))
+        except subprocess.TimeoutExpired:
+            give_way()
+    raise UpstreamError(f"{name} did not finish within {timeout_s:g} s.")

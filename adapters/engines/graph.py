@@ -7,8 +7,9 @@ import re
 
 from adapters.engines.kubernetes.cluster import DOMAIN, INFERRED, SUB_DOMAIN, TENANT
 from adapters.engines.output_file import current_text, replace_file, target_of
-from adapters.plugins.parameters import Parameters, Workspace
+from adapters.plugins.parameters import Parameters
 from ofm.interfaces.publishing import Published
+from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Host, Topology
 
 

@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 
 from adapters.files.text import write_atomically
-from adapters.plugins.parameters import Workspace
 from ofm.errors import BadInput, UpstreamError
+from ofm.interfaces.workspace import Workspace
 
 _FULL_DIFF_LINES = 2000
 _TOPOLOGY = re.compile(r'(?i)SwitchName=|Block(Name|Sizes)=|---$|- topology:|\{\s*"instances"')

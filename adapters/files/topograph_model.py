@@ -9,8 +9,10 @@ from typing import Annotated
 from pydantic import ConfigDict, Field
 
 from adapters.files.text import read_document
-from adapters.plugins.parameters import Strict, Workspace, checked
+from adapters.plugins.parameters import checked
 from ofm.errors import BadInput
+from ofm.interfaces.workspace import Workspace
+from ofm.model.strict import Strict
 from ofm.names import MAX_NAMES, expand
 from ofm.topology.canonical import Host
 

@@ -6,9 +6,10 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
-from adapters.plugins.parameters import Workspace, checked
+from adapters.plugins.parameters import checked
 from ofm.errors import BadInput, did_you_mean
 from ofm.interfaces.publishing import Engine
+from ofm.interfaces.workspace import Workspace
 
 
 @cache

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Annotated, Any, Generic, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Generic, TypeVar
 
 from pydantic import Field
 
-from adapters.plugins.parameters import Parameters, Workspace, checked
-from ofm.topology.canonical import Host, Topology
+from adapters.plugins.parameters import Parameters, checked
+from ofm.interfaces.publishing import Context
+from ofm.topology.canonical import Host
 from ofm.topology.fold import fold
 
 
@@ -17,14 +17,6 @@ class ProviderParams(Parameters):
     trim_tiers: Annotated[int, Field(ge=0, le=16)] = 0
     max_loss: Annotated[float, Field(ge=0, le=1)] = 1 / 3
     """Refuse an answer that has lost more than this share of the hosts now published."""
-
-
-@dataclass(frozen=True)
-class Context:
-    workspace: Workspace
-    creds: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    page_size: int | None = None
-    own_topology: Callable[[], Topology] | None = None
 
 
 P = TypeVar("P", bound=ProviderParams)

@@ -9,10 +9,10 @@ from typing import Annotated
 from pydantic import Field
 
 from adapters.files.topograph_model import hosts_of, read_model, two_leaves
-from adapters.providers.base import BaseProvider, Context, ProviderParams
+from adapters.providers.base import BaseProvider, ProviderParams
 from adapters.providers.clouds.numbering import numbered
 from ofm.errors import OfmError, UpstreamError
-from ofm.interfaces.publishing import Node
+from ofm.interfaces.publishing import Context, Node
 from ofm.topology.canonical import Host, Topology
 
 Status = Annotated[int, Field(ge=200, le=599)]

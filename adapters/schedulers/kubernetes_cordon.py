@@ -14,11 +14,12 @@ class Cordon:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
 
-    def drain(self, hosts: Sequence[str], operation: str) -> None:
+    def drain(self, hosts: Sequence[str], operation: str, waited_s: float) -> bool:
         """A Node that someone else cordoned is left unmarked, and so stays cordoned afterwards."""
         objects = self._cluster.node_objects(metadata_only=False)
         nodes = match_nodes(hosts, objects).values()
         self._set([node for node in nodes if not objects[node].get("spec", {}).get("unschedulable")], operation)
+        return True
 
     def release(self, operation: str) -> None:
         objects = self._cluster.node_objects()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import time
 from collections.abc import Sequence
 
 from adapters.clients.programs import run
@@ -11,25 +10,21 @@ from adapters.clients.scontrol import slurm_nodes
 from ofm.errors import UpstreamError, some
 from ofm.names import compress
 
-POLL_S = 2
-
 
 class SlurmDrain:
     def __init__(self, timeout_s: float) -> None:
         self._timeout_s = timeout_s
 
-    def drain(self, hosts: Sequence[str], operation: str) -> None:
-        """Returns once their jobs have ended. A node that someone else drained keeps its reason."""
+    def drain(self, hosts: Sequence[str], operation: str, waited_s: float) -> bool:
+        """True once their jobs have ended. A node that someone else drained keeps its reason."""
         nodes = slurm_nodes()
         _update([h for h in hosts if h in nodes and not nodes[h].reason], "State=DRAIN", f"Reason=ofm:{operation}")
-        deadline = time.monotonic() + self._timeout_s
-        while busy := [h for h in hosts if h in nodes and re.search("ALLOCATED|MIXED|COMPLETING", nodes[h].state)]:
-            if time.monotonic() > deadline:
-                raise UpstreamError(
-                    f"jobs still run on {some(compress(busy))} after {self._timeout_s:g} s (drain_timeout)."
-                )
-            time.sleep(POLL_S)
-            nodes = slurm_nodes()
+        busy = [h for h in hosts if h in nodes and re.search("ALLOCATED|MIXED|COMPLETING", nodes[h].state)]
+        if busy and waited_s > self._timeout_s:
+            raise UpstreamError(
+                f"jobs still run on {some(compress(busy))} after {self._timeout_s:g} s (drain_timeout)."
+            )
+        return not busy
 
     def release(self, operation: str) -> None:
         _update([name for name, node in slurm_nodes().items() if node.reason == f"ofm:{operation}"], "State=UNDRAIN")

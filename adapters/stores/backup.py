@@ -35,16 +35,19 @@ def back_up(source: Database, path: Path) -> int:
 
 
 def copy_state(source: Database, target: Database) -> int:
-    """From one snapshot of the source, in one transaction, into a state that has no history."""
-    target.upgrade()
+    """From one snapshot of the source, in one transaction, into a state that has no history.
+
+    The copy keeps the source's format, so that a backup taken before an upgrade opens in the release before it.
+    A target that is already newer keeps its own: the formats so far have the same tables.
+    """
+    with source.reading() as reader:
+        version = str(reader.execute(sa.text("SELECT version_num FROM alembic_version")).scalar())
+    target.upgrade(version)
     count = sa.select(sa.func.count()).select_from(operations)
     with source.reading() as reader, target.writing() as writer:
         reader.exec_driver_sql("BEGIN" if source.path else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         if writer.execute(count).scalar():
             raise Refused(f"{target.name} already has a history, and it is never overwritten. Use an empty state.")
-        version = sa.text("SELECT version_num FROM alembic_version")
-        if reader.execute(version).scalar() != writer.execute(version).scalar():
-            raise Refused(f"{source.name} has another format version. Start this `ofm serve` on it once first.")
         for table in metadata.sorted_tables:
             writer.execute(table.delete())
             # Sequence numbers are given anew, in order, so that PostgreSQL's counters stay right.

@@ -60,7 +60,7 @@ class Database:
             f"The state {self.name} is damaged ({cause}). It was left as it is. Put an `ofm backup` copy in its place."
         )
 
-    def upgrade(self) -> None:
+    def upgrade(self, version: str = "head") -> None:
         if self.path:
             with self.reading() as connection:
                 if (verdict := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
@@ -72,7 +72,7 @@ class Database:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             config.attributes["connection"] = connection
             try:
-                command.upgrade(config, "head")
+                command.upgrade(config, version)
             except CommandError:
                 raise StoreError(f"The state {self.name} was written by a newer ofm. Upgrade ofm to open it.") from None
 

@@ -8,17 +8,19 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from adapters.stores import schema
 from adapters.stores.database import Database
 from adapters.stores.leadership import Leadership
-from adapters.stores.schema import control, intent, operations, settings
+from adapters.stores.schema import control, intent, settings
 from ofm.errors import StoreError
 from ofm.model.edits import Edit
 from ofm.model.operation import Operation
+from ofm.model.records import from_record, to_record
 
 _BATCH = 500
 # Built once: composing a statement costs more than running it.
-_UPDATE = operations.update().where(operations.c.id == sa.bindparam("which"))
-_INSERT = operations.insert()
+_UPDATE = schema.operations.update().where(schema.operations.c.id == sa.bindparam("which"))
+_INSERT = schema.operations.insert()
 _IN_BATCH = intent.c.entry.in_(sa.bindparam("entries", expanding=True))
 _TAKE = intent.delete().where(_IN_BATCH)
 _BASES = sa.select(intent.c.entry, intent.c.base).where(_IN_BATCH)
@@ -26,17 +28,19 @@ _NEXT_REVISION = control.update().values(revision=control.c.revision + 1)
 
 
 class SqlJournal:
+    """Any thread may call it: each call takes a connection of its own."""
+
     def __init__(self, database: Database, leadership: Leadership) -> None:
         self._database = database
         self._leadership = leadership
 
-    def record(self, operation: Operation | None, edits: Sequence[Edit] = ()) -> None:
+    def record(self, operations: Sequence[Operation], edits: Sequence[Edit] = ()) -> None:
         with self._database.writing() as connection:
             self._leadership.confirm(connection)
-            if operation:
+            for operation in operations:
                 values = {
                     "unfinished": operation.unsettled or bool(operation.pending),
-                    "record": json.dumps(operation.to_record(), separators=(",", ":")),
+                    "record": json.dumps(to_record(operation), separators=(",", ":")),
                 }
                 if not connection.execute(_UPDATE, {"which": operation.id, **values}).rowcount:
                     fixed = {name: getattr(operation, name) for name in ("id", "created", "actor", "key")}
@@ -60,29 +64,40 @@ class SqlJournal:
             return int(connection.execute(sa.select(control.c.revision)).scalar_one())
 
     def get(self, operation_id: str) -> Operation | None:
-        return next(iter(self._select(operations.c.id == operation_id)), None) if operation_id.isprintable() else None
+        return (
+            next(iter(self._select(schema.operations.c.id == operation_id)), None)
+            if operation_id.isprintable()
+            else None
+        )
 
     def by_key(self, actor: str, key: str) -> Operation | None:
-        return next(iter(self._select(operations.c.actor == actor, operations.c.key == key)), None)
+        return next(iter(self._select(schema.operations.c.actor == actor, schema.operations.c.key == key)), None)
 
     def history(self, limit: int, before: str | None = None) -> list[Operation]:
         if before is None:
             return self._select(limit=limit)
-        start = sa.select(operations.c.seq).where(operations.c.id == before).correlate(None).scalar_subquery()
-        return self._select(operations.c.seq < start, limit=limit)
+        start = (
+            sa.select(schema.operations.c.seq).where(schema.operations.c.id == before).correlate(None).scalar_subquery()
+        )
+        return self._select(schema.operations.c.seq < start, limit=limit)
 
     def by_actor(self, actor: str, since: float) -> list[Operation]:
-        return self._select(operations.c.actor == actor, operations.c.created >= since)
+        return self._select(schema.operations.c.actor == actor, schema.operations.c.created >= since)
 
     def unfinished(self) -> list[Operation]:
-        return self._select(operations.c.unfinished == sa.true())
+        return self._select(schema.operations.c.unfinished == sa.true())
 
     def _select(self, *conditions: Any, limit: int | None = None) -> list[Operation]:
-        query = sa.select(operations.c.record).where(*conditions).order_by(operations.c.seq.desc()).limit(limit)
+        query = (
+            sa.select(schema.operations.c.record)
+            .where(*conditions)
+            .order_by(schema.operations.c.seq.desc())
+            .limit(limit)
+        )
         with self._database.reading() as connection:
             records = connection.execute(query).scalars().all()
         try:
-            return [Operation.from_record(json.loads(record)) for record in reversed(records)]
+            return [from_record(json.loads(record)) for record in reversed(records)]
         except (ValueError, TypeError, LookupError):
             raise self._unreadable("an operation") from None
 

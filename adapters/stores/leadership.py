@@ -6,6 +6,7 @@ import fcntl
 import os
 import secrets
 import socket
+import time
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -61,7 +62,10 @@ class FileLock:
 
 
 class Lease:
-    """Timed by the database's clock alone, so the controllers' clocks need not agree."""
+    """Timed by the database's clock, so the controllers' clocks need not agree.
+
+    One thread calls `acquire` and `resign`. Any may call `confirm`.
+    """
 
     _NOW = sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
 
@@ -69,11 +73,19 @@ class Lease:
         self._database = database
         self._seconds = seconds
         self._term = ""
+        self._last_seen = 0.0, time.monotonic()
 
     def acquire(self) -> bool:
         term = f"{socket.gethostname()}/{os.getpid()}/{secrets.token_hex(4)}"
         with self._database.writing() as connection:
-            claim = control.update().where(control.c.lease_until < self._NOW)
+            until = connection.execute(sa.select(control.c.lease_until)).scalar_one()
+            if until != self._last_seen[0]:
+                self._last_seen = until, time.monotonic()
+            free = control.c.lease_until < self._NOW
+            if time.monotonic() - self._last_seen[1] > self._seconds:
+                # No one has renewed it, and it ends later than a lease can: the database's clock has stepped back.
+                free |= (control.c.lease_until == until) & (control.c.lease_until > self._NOW + 2 * self._seconds)
+            claim = control.update().where(free)
             won = connection.execute(claim.values(leader=term, lease_until=self._NOW + self._seconds)).rowcount
         self._term = term if won else ""
         return bool(won)

@@ -9,15 +9,16 @@ from ofm.model.operation import Operation
 
 
 class MemoryJournal:
+    """Any thread may read it. Only one may write at a time, as the ledger ensures."""
+
     def __init__(self, edits: Sequence[Edit] = ()) -> None:
         self.operations: dict[str, Operation] = {}
         self._edits = {edit[:2]: edit for edit in edits}
         self._revision = 0
         self._settings: dict[str, str | None] = {}
 
-    def record(self, operation: Operation | None, edits: Sequence[Edit] = ()) -> None:
-        if operation:
-            self.operations[operation.id] = operation
+    def record(self, operations: Sequence[Operation], edits: Sequence[Edit] = ()) -> None:
+        self.operations = self.operations | {operation.id: operation for operation in operations}
         for edit in edits:
             merged = edit._replace(old=self._edits.pop(edit[:2], edit).old)
             if merged.old != merged.new:

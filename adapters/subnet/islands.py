@@ -12,11 +12,18 @@ from ofm.paths.components import components
 def in_one_subnet(change: SubnetChange, wires: Sequence[Wire], seen: Iterable[str]) -> tuple[list[Wire], list[Wire]]:
     """Splits links into those on the same island as the switches seen, and the rest."""
     devices, intent = change.plant.devices, change.intent
+    changing = {port.device for port in intent.interim}
+
+    def neighbors(role: str) -> set[str]:
+        if intent.device_of(role) in changing:
+            return {end.device for wire in intent.wires_of(role) for end in wire}
+        return {intent.device_of(peer.device) for peer in intent.peers(role).values()}
+
     edges = (
-        (intent.device_of(role), intent.device_of(other))
+        (intent.device_of(role), other)
         for role in intent.links
         if devices[role].is_switch
-        for other in {role, *(peer.device for peer in intent.peers(role).values())}
+        for other in {intent.device_of(role), *neighbors(role)}
         if devices[other].is_switch
     )
     island = components(edges)

@@ -20,6 +20,7 @@ from adapters.subnet.infiniband_diags import Diagnostics, End, PortState, Route
 from adapters.subnet.islands import in_one_subnet, out_of_reach_note
 from ofm.errors import SubnetError, UpstreamError, some
 from ofm.interfaces.subnet import LinksDown, SubnetChange
+from ofm.interfaces.superseding import give_way
 from ofm.model.infiniband_names import Directory
 from ofm.model.intent import Intent
 from ofm.model.plant import Plant, Port, Wire
@@ -37,6 +38,8 @@ class _Unproved(SubnetError):
 
 
 class OpenSm:
+    """Several threads call it. They share only the known routes, which are replaced under its lock."""
+
     def __init__(
         self, diagnostics: Diagnostics, pid_file: Path | None, sweep_command: Sequence[str], timeout_s: float
     ) -> None:
@@ -96,6 +99,7 @@ class OpenSm:
                     if self._uplink:
                         wanted, beyond = in_one_subnet(change, wanted, [self._uplink.device])
                         skipped += beyond
+                give_way()
                 time.sleep(min(0.5, (now - start) / 10))
 
     def require_running(self) -> None:
@@ -181,7 +185,9 @@ class OpenSm:
             old_leaf = self._uplink
             host = next((a if b == old_leaf else b for a, b in down if old_leaf in (a, b)), None)
             if old_leaf and (leaf := next((a if b == host else b for a, b in up if host in (a, b)), None)):
-                routes[leaf.device], self._uplink = routes.pop(old_leaf.device), leaf
+                self._uplink = leaf
+                if old_leaf.device in routes:
+                    routes[leaf.device] = routes.pop(old_leaf.device)
             for gone in {end.device for wire in down for end in wire} - {end.device for wire in up for end in wire}:
                 if not self._uplink or gone != self._uplink.device:
                     routes.pop(gone, None)

@@ -10,6 +10,7 @@ from adapters.clients.http import NoAnswer, call
 from adapters.subnet.islands import in_one_subnet, out_of_reach_note
 from ofm.errors import SubnetError, some
 from ofm.interfaces.subnet import SubnetChange
+from ofm.interfaces.superseding import give_way
 from ofm.model.infiniband_names import Directory
 from ofm.model.intent import Intent
 from ofm.model.plant import Plant, Port, Wire
@@ -58,4 +59,5 @@ class Ufm:
                 return out_of_reach_note(skipped)
             if time.monotonic() > deadline:
                 raise SubnetError(f"After {self._timeout_s:g} s UFM does not list {some(wanted, 3)}.")
+            give_way()
             time.sleep(POLL_S)

@@ -9,6 +9,7 @@ import httpx
 from adapters.clients.http import NoAnswer, call
 from ofm.errors import SubnetError
 from ofm.interfaces.subnet import SubnetChange
+from ofm.interfaces.superseding import give_way
 from ofm.model.intent import Intent
 from ofm.model.operation import link_json
 from ofm.model.plant import Plant
@@ -43,4 +44,5 @@ class Webhook:
                 return
             if time.monotonic() > deadline:
                 raise SubnetError(f"The subnet webhook still answers 202 after {self._timeout_s:g} s.")
+            give_way()
             time.sleep(POLL_S)

@@ -20,6 +20,12 @@ from ofm.errors import OfmError
 PLAN_FORMAT = 1
 Body = dict[str, Any]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan, and move nothing.")]
+DarkSpare = Annotated[bool, typer.Option("--force", help="Use the device even if it sends no light.")]
+
+
+def forced(force: bool) -> Body:
+    """Left out unless it is asked for, as a controller of an earlier release does not know the key."""
+    return {"force": True} if force else {}
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,7 @@ class Sending:
         dry_run = self.dry_run or self.save is not None
         if body["kind"] == "failover":  # Its own route, which a reporter's token may use.
             path, sent = "/v1/faults", {"device": body["target"], "checksum": body.get("checksum")}
+            sent |= forced(bool(body.get("force")))
         else:
             path, sent = "/v1/operations", body
         operation: Body = Client(self.config).call("POST", path, {**sent, "dry_run": dry_run}, self.idempotency_key)

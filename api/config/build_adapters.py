@@ -8,13 +8,12 @@ from urllib.parse import urlsplit
 import httpx
 
 from adapters.clients.http import tls_context
-from adapters.engines.fanout import Engines
 from adapters.engines.kubernetes.labels import LabelEngine
 from adapters.engines.slurm.engine import SlurmEngine
 from adapters.notifiers.webhook import Notifier
 from adapters.optical.login import Login
-from adapters.plugins.parameters import Workspace
 from adapters.plugins.registry import make_engine
+from adapters.schedulers.drain import Drain, Scheduler
 from adapters.schedulers.kubernetes_cordon import Cordon
 from adapters.schedulers.slurm_drain import SlurmDrain
 from adapters.stores.database import Database, is_postgres
@@ -26,8 +25,10 @@ from adapters.subnet.webhook import Webhook
 from api.config.schema import SCHEMES, Config, PublishEntry, SubnetSection, SwitchSection
 from ofm.errors import BadInput, did_you_mean, some
 from ofm.interfaces.optical import OpticalSwitch
-from ofm.interfaces.scheduler import Scheduler
+from ofm.interfaces.prepare import PrepareStep
+from ofm.interfaces.publishing import Engine
 from ofm.interfaces.subnet import SubnetManager
+from ofm.interfaces.workspace import Workspace
 from ofm.model.plant import Plant
 
 
@@ -101,12 +102,12 @@ def open_subnet(section: SubnetSection, base: Path) -> SubnetManager:
     return Webhook(client, str(section.url), section.timeout)
 
 
-def open_engines(config: Config, base: Path) -> Engines:
+def open_engines(config: Config, base: Path) -> list[tuple[str, Engine]]:
     default = config.engine and config.provider in ("", "fabric") and not config.publish
     entries = enumerate(
         [PublishEntry(engine=config.engine, params=config.engine_params)] if default else config.publish
     )
-    return Engines([(e.engine, make_engine(e.engine, e.params, Workspace(base), f"publish[{i}]")) for i, e in entries])
+    return [(e.engine, make_engine(e.engine, e.params, Workspace(base), f"publish[{i}]")) for i, e in entries]
 
 
 def open_notifiers(config: Config, base: Path) -> list[Notifier]:
@@ -121,11 +122,12 @@ def open_notifiers(config: Config, base: Path) -> list[Notifier]:
     return notifiers
 
 
-def schedulers_of(engines: Engines, config: Config) -> list[Scheduler]:
+def prepare_steps(engines: list[tuple[str, Engine]], config: Config) -> list[PrepareStep]:
     """Hosts are drained in the schedulers that the topology is published to."""
-    slurm = any(isinstance(engine, SlurmEngine) for _, engine in engines.engines)
-    cordons = [Cordon(engine.cluster) for _, engine in engines.engines if isinstance(engine, LabelEngine)]
-    return [*cordons, *([SlurmDrain(config.drain_timeout)] if slurm else [])]
+    schedulers: list[Scheduler] = [Cordon(engine.cluster) for _, engine in engines if isinstance(engine, LabelEngine)]
+    if any(isinstance(engine, SlurmEngine) for _, engine in engines):
+        schedulers.append(SlurmDrain(config.drain_timeout))
+    return [Drain(schedulers)]
 
 
 def _under(base: Path, path: Path | None) -> Path | None:

@@ -11,10 +11,12 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, SecretStr, field_validator, model_validator
 
 from adapters.files.text import read_document, read_text
-from adapters.plugins.parameters import Strict, checked
+from adapters.plugins.parameters import checked
 from api.config.address import DEFAULT_PORT
+from ofm.control.timeouts import Timeouts
 from ofm.detection.restraint import Mode, Rules
 from ofm.errors import BadInput
+from ofm.model.strict import Strict
 
 AccessLevel = Literal["viewer", "reporter", "operator", "admin"]
 SCHEMES = {"netconf": 830, "restconf+https": 443, "restconf+http": 8008}
@@ -152,6 +154,7 @@ class DetectionSection(Section):
     mass_failure_hold: Seconds = Rules.mass_failure_hold
     replace_hosts: bool = Rules.replace_hosts
     mend_drift: bool = Rules.mend_drift
+    clear_after: Seconds = Rules.clear_after
 
     def rules(self) -> Rules:
         return Rules(**self.model_dump(exclude={"interval", "subnet_interval", "notifications"}))
@@ -191,7 +194,7 @@ class Config(Section):
     probe: ProbeSection = ProbeSection()
     dark_dbm: float = -35
     drain_timeout: Seconds = 3600
-    light_timeout: Seconds = 2
+    light_timeout: Seconds = Timeouts.light_s
 
     write_dirs: tuple[Path, ...] = (Path(), Path("/etc/slurm"))
     read_dirs: tuple[Path, ...] | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,24 +16,30 @@ from adapters.stores.leadership import FileLock, Leadership, Lease
 from api.config.address import TOKEN_FILE
 from api.config.build_adapters import open_database, open_engines, open_notifiers, open_switches
 from api.config.schema import Config, load_config
-from api.daemon.leader import Leader, logged, new_scheduler
+from api.daemon.leader import Leader
 from api.daemon.metrics import Metrics
 from api.daemon.tokens import Access
 from api.publisher.queue import RequestQueue
 from api.publisher.request_defaults import export_environment
 from ofm.control.events import Event, Events
 from ofm.control.runtime import Runtime
+from ofm.control.worker import every
 from ofm.errors import BadInput, NotFound, NotLeader, OfmError, Refused, StoreError
 from ofm.model.fabric import Fabric
 from ofm.planning.stored_intent import stored_intent
 
+log = logging.getLogger("ofm")
+
 
 class Daemon:
+    """Reloading, campaigning and stopping hold `_changing`. Routes read `leading` and `config` without it."""
+
     def __init__(self, config_path: Path, fabric: Fabric | None = None) -> None:
         self.config_path = config_path
         self.base = config_path.resolve().parent
         self.config = load_config(config_path)
-        self.events = Events(Runtime())
+        self._runtime = Runtime()
+        self.events = Events(self._runtime)
         export_environment(self.config)
         self._fabric = fabric or (self._read_fabric(self.config) if self.config.fabric else None)
         self._database = open_database(self.config, self.base)
@@ -43,9 +50,8 @@ class Daemon:
         self.leading: Leader | None = None
         self._has_term = False
         self._changing = threading.RLock()
-        self.jobs = new_scheduler()
         delay, longest = self.config.aggregation_delay, self.config.aggregation_max_delay
-        self.requests = RequestQueue(new_scheduler(), delay, 4 * delay if longest is None else longest)
+        self.requests = RequestQueue(self._runtime, delay, 4 * delay if longest is None else longest)
         self.inject_fault: Callable[[str, str], None] | None = None
         """Set by the demo."""
         self._notifiers = open_notifiers(self.config, self.base)
@@ -72,7 +78,6 @@ class Daemon:
         return self
 
     def _start(self) -> None:
-        self.requests.start()
         if self._fabric is None:
             return
         if self._database.path:
@@ -80,21 +85,18 @@ class Daemon:
         self._database.upgrade()
         self.access = Access(AccessStore(self._database), self.config.auth)
         self.access.ensure_admin(self.base / TOKEN_FILE)
-        self.jobs.start()
-        self.jobs.add_job(logged(self.access.refresh), "interval", seconds=2)
+        every(self._runtime, 2, self.access.refresh)
         if not self._database.path:
-            self.jobs.add_job(logged(self._renew), "interval", seconds=self.config.lease / 4)
-            self.jobs.add_job(logged(self._campaign), "interval", seconds=self.config.lease / 4)
+            every(self._runtime, self.config.lease / 4, self._renew)
         self._campaign(first=True)
+        every(self._runtime, self.config.lease / 4, self._campaign)
 
     def __exit__(self, *_: object) -> None:
         with self._changing:
-            self._stop_leading()
-            self.requests.stop()
+            self._stop_leading(wait=self._has_term)
+            self._runtime.close()
             for notifier in self._notifiers:
                 notifier.close()
-            if self.jobs.running:
-                self.jobs.shutdown(wait=False)
             with suppress(StoreError):
                 self._leadership.resign()
             self._database.close()
@@ -107,17 +109,13 @@ class Daemon:
             fabric = self._read_fabric(config)
 
             def check() -> None:
-                if old.controller.unsettled:
+                if any(op.state == "needs_attention" for op in old.controller.ledger.open.values()):
                     raise Refused("An operation is still unsettled. Reload once it has ended.")
                 stored_intent(fabric, self.journal.edits())
 
             new = Leader(config, self.base, fabric, self.journal, self.events)
-            old.controller.retire(check)
-            old.stop()
-            self.config, self._fabric, self.access.section = config, fabric, config.auth
-            self.access.refresh()
-            self.leading = new
-            new.start()
+            old.stop(check)
+            self._lead(new, fabric)
             self.events.emit("reload", "The tables and the configuration were read again.")
             return fabric
 
@@ -132,23 +130,44 @@ class Daemon:
 
     def _campaign(self, first: bool = False) -> None:
         with self._changing:
-            if self._has_term or not self.jobs.running or self._fabric is None:
+            if (self._has_term and self.leading) or self._runtime.closed or self._fabric is None:
                 return
-            self._stop_leading()
-            if not self._leadership.acquire():
+            self._stop_leading(wait=False)
+            if not self._has_term and not self._leadership.acquire():
                 return
             self._has_term = True
-            leader = Leader(self.config, self.base, self._fabric, self.journal, self.events)
             try:
-                leader.start()
+                config, fabric = (self.config, self._fabric) if first else self._as_on_disk(self._fabric)
+                self._lead(Leader(config, self.base, fabric, self.journal, self.events), fabric)
             except OfmError:
                 self._has_term = False
-                leader.stop()
                 self._leadership.resign()
                 raise
-            self.leading = leader
             if not first:
                 self.events.emit("leader", "This controller is now the leader.")
+
+    def _as_on_disk(self, known: Fabric) -> tuple[Config, Fabric]:
+        """The last leader may have been reloaded. If the files are half edited, what was read before may still do."""
+        try:
+            config = load_config(self.config_path)
+            fabric = self._read_fabric(config)
+            stored_intent(fabric, self.journal.edits())
+        except BadInput as error:
+            log.warning("The files cannot be used, so the ones read earlier are tried. %s", error)
+            return self.config, known
+        return config, fabric
+
+    def _lead(self, leader: Leader, fabric: Fabric) -> None:
+        self.config, self._fabric, self.access.section = leader.config, fabric, leader.config.auth
+        try:
+            self.access.refresh()
+            leader.start()
+        except OfmError:
+            self.leading = None  # The campaign tries again.
+            leader.stop(wait=False)
+            raise
+        self.leading = leader
+        leader.watch()
 
     def _renew(self) -> None:
         try:
@@ -162,7 +181,7 @@ class Daemon:
         if event.get("changed"):
             self.requests.fabric_changed()
 
-    def _stop_leading(self) -> None:
+    def _stop_leading(self, wait: bool) -> None:
         leader, self.leading = self.leading, None
         if leader:
-            leader.stop()
+            leader.stop(wait=wait)

@@ -75,20 +75,20 @@ def _of_fabric(leader: Leader, status: dict[str, Any]) -> Iterator[Metric]:
     yield _gauge(
         "free_spares", "Spares with no role.", ["kind"], (([k], free[k]) for k in ("host", *SWITCH_KINDS) if k in kinds)
     )
-    owed = Tally(entry["step"] for entry in status["pending"] if entry["error"])
+    owed = Tally(entry["step"].partition(":")[0] for entry in status["pending"] if entry["error"])
     owed["publish"] = max(owed["publish"], bool(status["publish_error"]))
     yield _gauge(
         "pending_steps",
         "Later steps being retried.",
         ["step"],
-        (([s], owed[s]) for s in ("subnet", "publish", "release")),
+        (([s], owed[s]) for s in ("switch", "light", "subnet", "publish", "release")),
     )
     alerts = Tally(alert["name"].partition("/")[0] for alert in status["alerts"])
     yield _gauge("alerts", "The detector's alerts.", ["kind"], (([kind], count) for kind, count in alerts.items()))
     yield _gauge(
         "ocs_up", "1 if the OCS answers.", ["ocs"], (([o], o not in status["unreachable"]) for o in plant.ocs_units)
     )
-    power = leader.detector.power.copy()
+    power = {ocs: reading.power for ocs, reading in leader.observed.units.items()}
     sent = {
         ocs: {plant.senders[ocs][n]: dbm for n, dbm in seen.items() if n in plant.senders[ocs]}
         for ocs, seen in power.items()

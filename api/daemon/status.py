@@ -17,12 +17,12 @@ _working = threading.Lock()
 
 def status_of(leader: Leader) -> dict[str, Any]:
     state, detector = leader.state, leader.detector
-    owed = leader.controller.journal.unfinished()
+    owed = list(leader.controller.ledger.open.values())
     return {
         **summary(state),
         "view": f"{state.fingerprint}:{state.view_version}:{hash(detector.down)}",
         "down": sorted(detector.down),
-        "unreachable": dict(state.unreachable),
+        "unreachable": leader.observed.unreachable,
         "mode": detector.rules.mode,
         "paused": detector.paused,
         "last_cycle": detector.verdict,
@@ -32,7 +32,7 @@ def status_of(leader: Leader) -> dict[str, Any]:
         "pending": [
             {"operation": op.id, "step": step, "error": error} for op in owed for step, error in op.pending.items()
         ],
-        "publish_error": leader.controller.follow_up.publish_error,
+        "publish_error": leader.controller.publishing.error,
     }
 
 
@@ -51,8 +51,8 @@ def _summary(state: FabricState, version: int) -> dict[str, Any]:
     return {
         "counts": state.fabric.counts(),
         "ocs": plant.ocs_units,
-        "revision": state.revision,
-        "capacity": capacity(intent, state.unconnected()),
+        "revision": state.now.revision,
+        "capacity": capacity(state.now.shown, state.unconnected()),
         "bindings": dict(sorted(intent.bindings.items())),
         "spares": intent.free_spares(plant),
         "failed": sorted([*intent.failed, *map(str, intent.failed_ports)], key=natural),

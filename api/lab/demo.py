@@ -48,11 +48,11 @@ class Demo:
 
 @contextmanager
 def running_demo(
-    fabric: Fabric, protocol: str, subnet: str, switching_s: float, avoid: str | None = None, **settings: Any
+    fabric: Fabric, protocol: str, subnet: str, behavior: Behavior, avoid: str | None = None, **settings: Any
 ) -> Iterator[Demo]:
     with (
         tempfile.TemporaryDirectory(prefix="ofm-demo-") as folder,
-        Lab(fabric, Path(folder), protocol, Behavior(switching_s)) as lab,
+        Lab(fabric, Path(folder), protocol, behavior) as lab,
     ):
         used = start_subnet(lab, subnet, avoid)
         with Daemon(write_config(lab, Path(folder), **{"detection": {"mode": "off"}, **settings}), fabric) as daemon:

@@ -6,22 +6,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
-from adapters.engines.fanout import Engines
 from adapters.stores.memory import MemoryJournal
-from adapters.subnet.none import NoSubnetManager
 from emulator.fiber_plant import EmulatedPlant
 from emulator.in_process_driver import DirectSwitch
 from emulator.switch import Behavior
-from ofm.control.controller import Controller
-from ofm.control.executor import Timeouts
+from ofm.control.controller import Controller, Outside
 from ofm.control.runtime import Runtime
-from ofm.control.state import FabricState
+from ofm.control.timeouts import Timeouts
 from ofm.model.edits import Edit
 from ofm.model.fabric import Fabric
 from ofm.model.intent import Intent
 from ofm.model.operation import Request
 from ofm.planning.drift import wanted_on
-from policies.catalog import decide
+from ofm.planning.stored_intent import stored_intent
+from policies.catalog import POLICIES
 
 
 class Outcome(NamedTuple):
@@ -33,34 +31,24 @@ class Outcome(NamedTuple):
 
 def drill(fabric: Fabric, stored: Sequence[Edit] = ()) -> Iterator[Outcome]:
     """`stored` is a live controller's state, so that spares already in use are not counted on."""
-    plant, state = fabric.plant, FabricState(fabric)
+    plant, start = fabric.plant, stored_intent(fabric, stored)[0]
     emulated = EmulatedPlant(fabric, Behavior(switching_s=0), connected=False)
     switches = {name: DirectSwitch(switch) for name, switch in emulated.switches.items()}
-    with closing(Runtime()) as runtime:
-
-        def fresh_controller() -> Controller:
-            journal, timeouts = MemoryJournal(stored), Timeouts(0, 0)
-            controller = Controller(
-                state, journal, switches, decide, NoSubnetManager(), Engines([]), runtime, (), timeouts
-            )
-            controller.settle()
-            return controller
-
-        fresh_controller()
-        start = state.intent
-        tables = {ocs: wanted_on(plant, start, ocs) for ocs in plant.ocs_units}
-        _set_mirrors(emulated, tables)
-        for role in start.links:
-            if plant.devices[role].is_switch:
-                device = start.device_of(role)
-                emulated.kill(device)
-                operation = fresh_controller().submit(Request("failover", {"target": device}))
-                reason = operation.reason or _flaw(emulated, start, state.intent, role)
-                yield Outcome(role, reason is None, operation.bindings.get(role), reason)
-                emulated.mend(device)
-                _set_mirrors(
-                    emulated, {pair.ocs: tables[pair.ocs] for stage in operation.stages for pair in stage.pairs}
-                )
+    tables = {ocs: wanted_on(plant, start, ocs) for ocs in plant.ocs_units}
+    _set_mirrors(emulated, tables)
+    for role in start.links:
+        if plant.devices[role].is_switch:
+            device = start.device_of(role)
+            emulated.kill(device)
+            with closing(Runtime()) as runtime:
+                outside = Outside(MemoryJournal(stored), switches, switches)
+                controller = Controller(fabric, POLICIES, outside, runtime, Timeouts(settle_s=0, light_s=0))
+                controller.start()
+                operation = controller.submit(Request("failover", {"target": device}))
+            reason = operation.reason or _flaw(emulated, start, controller.state.intent, role)
+            yield Outcome(role, reason is None, operation.bindings.get(role), reason)
+            emulated.mend(device)
+            _set_mirrors(emulated, {pair.ocs: tables[pair.ocs] for stage in operation.stages for pair in stage.pairs})
 
 
 def _set_mirrors(emulated: EmulatedPlant, tables: Mapping[str, Mapping[int, int]]) -> None:

@@ -12,6 +12,7 @@ import yaml
 from adapters.files.text import write_output
 from emulator import ibsim
 from emulator.lab import Lab
+from ofm.control.timeouts import Timeouts
 from ofm.errors import BadInput, UpstreamError
 
 BANNER = "# Written by `ofm emulate`. It drives the emulator, and is rewritten each time that starts.\n"
@@ -42,6 +43,7 @@ def write_config(lab: Lab, fabric_path: Path, **overrides: Any) -> Path:
     path = lab.folder / "ofm.yaml"
     if path.exists() and not path.read_bytes().startswith(BANNER.encode()):
         raise BadInput(f"{path} exists, and was not written by `ofm emulate`. Choose another --out.")
+    training_s = max((switch.behavior.link_training_s for switch in lab.switches.values()), default=0)
     settings = {
         "fabric": str(fabric_path.resolve()),
         "state": "ofm.db",
@@ -50,6 +52,7 @@ def write_config(lab: Lab, fabric_path: Path, **overrides: Any) -> Path:
         "detection": {"mode": "auto", "notifications": True},
         "probe": {"tool": "emulator"},
         "publish": [{"engine": "slurm", "params": {"plugin": "topology/tree", "topologyConfigPath": "topology.conf"}}],
+        **({"light_timeout": 2 * training_s} if 2 * training_s > Timeouts.light_s else {}),
         **overrides,
     }
     write_output(lab.folder / CONTROL_FILE, json.dumps({"control": lab.control_url, "switches": lab.urls}))

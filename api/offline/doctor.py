@@ -61,7 +61,7 @@ def examine(path: Path) -> Iterator[Check]:
         "subnet", partial(_subnet, site), "Check the `subnet` section, and that ofm may use the fabric's port."
     )
     topology = cache(site.topology)
-    for name, engine in open_engines(site.config, site.base).engines:
+    for name, engine in open_engines(site.config, site.base):
         yield _check(
             f"publish {name}", partial(_engine, topology, engine), "Check its params, and ofm's rights to its target."
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
@@ -14,9 +15,11 @@ from adapters.stores.journal import SqlJournal
 from adapters.stores.leadership import Lease
 from api.config.build_adapters import open_database, open_switches
 from api.config.schema import load_config
-from ofm.control.executor import Executor, Timeouts, describe
+from ofm.control.observed import Observed
+from ofm.control.readers import Readers
 from ofm.control.runtime import Runtime
-from ofm.errors import BadInput, SwitchError
+from ofm.control.timeouts import Timeouts
+from ofm.errors import BadInput, SwitchError, describe
 from ofm.interfaces.optical import OpticalSwitch
 from ofm.model.edits import Edit
 from ofm.model.fabric import Fabric
@@ -66,11 +69,11 @@ class SiteView:
             # A lease that is never acquired: this journal can only be read.
             return SqlJournal(database, Lease(database, 0)).edits()
 
-    def tables(self) -> dict[str, dict[int, int]]:
+    def cross_connects(self) -> dict[str, Mapping[int, int]]:
         """Every switch's cross-connects, or an error: part of the picture would mislead."""
         plant = self.fabric.plant
         with closing(Runtime()) as runtime:
-            tables, errors = Executor(plant, self.switches, runtime, lambda: None, Timeouts()).read(plant.ocs_units)
+            tables, errors = Readers(self.switches, Observed(plant, runtime, Timeouts()), runtime).read(plant.ocs_units)
         if errors:
             raise SwitchError(describe(errors))
         return tables

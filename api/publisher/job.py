@@ -10,10 +10,9 @@ from adapters.engines.kubernetes.cluster import match_nodes
 from adapters.engines.names import slurm_name
 from adapters.plugins.parameters import checked
 from adapters.plugins.registry import make_engine, plugin
-from adapters.providers.base import Context
 from api.publisher.request import TopologyRequest
 from ofm.errors import BadInput, UpstreamError, some
-from ofm.interfaces.publishing import Node, Published
+from ofm.interfaces.publishing import Context, Node, Published
 from ofm.topology.canonical import Host, Topology
 
 

@@ -7,15 +7,18 @@ import threading
 import time
 from collections import Counter, OrderedDict
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any, NamedTuple
 
 from adapters.clients.paged_api import Denied
 from adapters.providers.simulated import Scripted
 from api.publisher.job import Job
+from ofm.control.runtime import Runtime
+from ofm.control.worker import Worker
 from ofm.errors import BadInput, OfmError, UpstreamError
 
 MAX_WAITING = 100
+MAX_RUNNING = 32
 ANSWERS_KEPT = 100
 ATTEMPTS = 4
 BACKOFF_S = 0.5
@@ -41,12 +44,16 @@ class _Waiting:
     job: Job
     since: float = field(default_factory=time.monotonic)
     attempt: int = 1
+    due: float = 0
 
 
 class RequestQueue:
-    def __init__(self, scheduler: Any, delay_s: float, longest_s: float) -> None:
+    """Any thread may call it: all that it keeps is under its lock. Each request runs in a thread of its own."""
+
+    def __init__(self, runtime: Runtime, delay_s: float, longest_s: float) -> None:
         """A request runs `delay_s` after the last of its kind, and at most `longest_s` after the first."""
-        self._scheduler = scheduler
+        self._runtime = runtime
+        self._timer = Worker(runtime, "requests", self._start_due)
         self._delay_s, self._longest_s = delay_s, max(delay_s, longest_s)
         self._waiting: dict[str, _Waiting] = {}
         self._running: set[str] = set()
@@ -54,13 +61,6 @@ class RequestQueue:
         self._standing: OrderedDict[tuple[str, str], Job] = OrderedDict()
         self._lock = threading.Lock()
         self.outcomes: Counter[tuple[str, str, int]] = Counter()
-
-    def start(self) -> None:
-        self._scheduler.start()
-
-    def stop(self) -> None:
-        if self._scheduler.running:
-            self._scheduler.shutdown(wait=False)
 
     def submit(self, job: Job, at_once: bool = False) -> Answer:
         uid = job.request.uid
@@ -92,17 +92,19 @@ class RequestQueue:
                 self.submit(job, at_once=True)
 
     def _schedule(self, uid: str, delay_s: float) -> None:
-        when = datetime.now(UTC) + timedelta(seconds=max(0, delay_s))
-        self._scheduler.add_job(
-            self._run, "date", run_date=when, args=[uid], id=uid, replace_existing=True, max_instances=4
-        )
+        self._waiting[uid].due = time.monotonic() + delay_s
+        self._timer.wake()
 
-    def _run(self, uid: str) -> None:
+    def _start_due(self) -> float | None:
         with self._lock:
-            if uid in self._running or uid not in self._waiting:
-                return
-            entry = self._waiting.pop(uid)
-            self._running.add(uid)
+            now = time.monotonic()
+            idle = {uid: entry.due for uid, entry in self._waiting.items() if uid not in self._running}
+            for uid in [uid for uid, due in idle.items() if due <= now][: MAX_RUNNING - len(self._running)]:
+                self._running.add(uid)
+                self._runtime.spawn("request", partial(self._run, uid, self._waiting.pop(uid)))
+            return min((due - now for due in idle.values() if due > now), default=None)
+
+    def _run(self, uid: str, entry: _Waiting) -> None:
         request, passing = entry.job.request, False
         try:
             answer = Answer(200, entry.job.run().text)
@@ -124,6 +126,7 @@ class RequestQueue:
             elif passing and entry.attempt < ATTEMPTS:
                 self._waiting[uid] = _Waiting(entry.job, attempt=entry.attempt + 1)
                 self._schedule(uid, BACKOFF_S * 2 ** (entry.attempt - 1))
+        self._timer.wake()
 
 
 def _keep(recent: OrderedDict[Any, Any], key: object, value: object) -> None:

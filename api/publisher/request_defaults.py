@@ -7,13 +7,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from adapters.files.text import read_document
-from adapters.plugins.parameters import Workspace, checked
-from adapters.providers.base import Context
+from adapters.plugins.parameters import checked
 from api.config.address import TOKEN_FILE
 from api.config.schema import Config
 from api.publisher.job import Job
 from api.publisher.request import TopologyRequest
 from ofm.errors import BadInput
+from ofm.interfaces.publishing import Context
+from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Topology
 
 DEFAULT_PROVIDER, DEFAULT_ENGINE = "fabric", "slurm"

@@ -1,113 +1,116 @@
-"""What the controller knows now: the plant, the committed intent, and the last look at the switches."""
+"""What the controller knows now: the intent, the light that is still owed, and how the switches differ."""
 
 from __future__ import annotations
 
-import hashlib
-import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from ofm.model.edits import Edit, edited
+from ofm.control.observed import Observed
 from ofm.model.fabric import Fabric
 from ofm.model.intent import Intent
-from ofm.model.operation import Stage, ocs_ports
 from ofm.model.plant import Port
 from ofm.planning.drift import Drift, drift_on, wanted_on
 from ofm.topology.canonical import Topology
 from ofm.topology.fold import fabric_topology
 
 
+@dataclass(eq=False)
+class Debt:
+    """Ports of one OCS that an operation has journaled, and that must be made to match the newest intent.
+
+    The ledger makes it. After that only the OCS's writer changes it, and others only read it.
+    """
+
+    operation: str
+    ocs: str
+    ports: frozenset[int]
+    """Narrowed to those that still differ, each time the switch is read."""
+    urgent: bool
+    touched: bool = False
+    """The switch may have changed since the debt was made."""
+    sent: bool = False
+    tried: bool = False
+    error: str | None = None
+
+    @property
+    def paid(self) -> bool:
+        return not self.ports
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    intent: Intent
+    in_force: Intent
+    """The intent, with the stages that changes have begun. This is where the light should be."""
+    shown: Intent
+    """The same, less a swap of devices that is not committed: schedulers know no device without a role."""
+    revision: int = 0
+    fingerprint: str = ""
+    debts: Mapping[str, Mapping[str, Debt]] = field(default_factory=dict)
+    """By operation, then by OCS."""
+    expected_soon: frozenset[str] = frozenset()
+    """The operations whose debts are a voluntary stage in flight, and so no loss to report."""
+    wanted: dict[str, Mapping[int, int]] = field(default_factory=dict)
+    """A cache of each OCS's cross-connects under `in_force`."""
+
+    def unpaid(self) -> list[Debt]:
+        return [debt for debts in self.debts.values() for debt in debts.values() if not debt.paid]
+
+
 class FabricState:
-    def __init__(self, fabric: Fabric, by_role: bool = False) -> None:
-        self.fabric = fabric
-        self.plant = fabric.plant
-        self.by_role = by_role
-        self.intent = fabric.intent
-        self.revision = 0
+    """Only the ledger replaces `now`. Any thread may read it, and what follows from it, without a lock."""
+
+    def __init__(self, fabric: Fabric, observed: Observed, by_role: bool = False) -> None:
+        self.fabric, self.plant, self.observed, self.by_role = fabric, fabric.plant, observed, by_role
+        self.now = Snapshot(fabric.intent, fabric.intent, fabric.intent)
         self.view_version = 0
-        """Rises whenever the published topology may have changed."""
-        self.moves = 0
-        """Odd while light is moving. A reading taken across a change in it is discarded."""
-        self.drift: dict[str, list[Drift]] = {}
-        self.unreachable: dict[str, str] = {}
-        self._wanted: dict[str, dict[int, int]] = {}
+        """Rises whenever the status or the published topology may have changed."""
+        self._drift: dict[str, tuple[object, object, list[Drift]]] = {}
         self._topology: tuple[int, Topology] | None = None
-        self._lock = threading.Lock()
-        self._tables_digest = _digest(fabric)
+
+    @property
+    def intent(self) -> Intent:
+        return self.now.intent
 
     @property
     def fingerprint(self) -> str:
-        return f"{self._tables_digest}:{self.revision}"
+        return self.now.fingerprint
 
-    def reset(self, intent: Intent, revision: int) -> None:
-        with self._lock:
-            self.intent, self.revision, self._wanted = intent, revision, {}
-            self.view_version += 1
-            self.moves += 2
-
-    def commit(self, edits: Sequence[Edit], verified: Sequence[Stage] = ()) -> None:
-        """Take on journaled edits. The ports of `verified` were read back, so they have no drift."""
-        with self._lock:
-            if edits:
-                self.intent = edited(self.intent, edits)
-                self.revision += 1
-            ports = ocs_ports(verified)
-            for ocs in {ocs for ocs, _ in ports}:
-                self._wanted.pop(ocs, None)
-                self.drift[ocs] = [
-                    d
-                    for d in self.drift.get(ocs, ())
-                    if {(ocs, d.pair.ingress), (ocs, d.pair.egress)}.isdisjoint(ports)
-                ]
-            if edits and not verified:
-                self._wanted = {}
-            if edits or verified:
-                self.view_version += 1
-
-    @contextmanager
-    def moving(self) -> Iterator[None]:
-        with self._lock:
-            self.moves += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self.moves += 1
-
-    def observe(self, ocs: str, table: Mapping[int, int], moves: int) -> bool:
-        """Note a switch's table, read when `self.moves` was `moves`. False if it came too late."""
-        with self._lock:
-            if moves != self.moves or moves % 2:
-                return False
-            if ocs not in self._wanted:
-                self._wanted[ocs] = wanted_on(self.plant, self.intent, ocs)
-            found = drift_on(self.plant, ocs, self._wanted[ocs], table)
-            if found != self.drift.get(ocs, []):
-                self.view_version += 1
-            self.drift[ocs] = found
-            self.unreachable.pop(ocs, None)
-            return True
+    def changed(self) -> None:
+        self.view_version = self.observed.next_version()
 
     def all_drift(self) -> list[Drift]:
-        return [entry for _, entries in sorted(self.drift.copy().items()) for entry in entries]
+        """Ports that an operation still owes are its affair, and no drift, unless someone else holds them."""
+        now = self.now
+        owed = {(debt.ocs, number) for debt in now.unpaid() for number in debt.ports}
+        found = (entry for ocs in sorted(self.plant.ocs_units) for entry in self.differences(ocs, now))
+        return [d for d in found if d.problem == "foreign" or owed.isdisjoint((d.pair.ocs, n) for n in d.pair[1:])]
+
+    def differences(self, ocs: str, now: Snapshot) -> list[Drift]:
+        held = self.observed.units[ocs].cross_connects
+        if held is None:
+            return []
+        if ocs not in now.wanted:
+            now.wanted[ocs] = wanted_on(self.plant, now.in_force, ocs)
+        wanted, cached = now.wanted[ocs], self._drift.get(ocs)
+        if cached is None or cached[0] is not held or cached[1] is not wanted:
+            cached = self._drift[ocs] = held, wanted, drift_on(self.plant, ocs, wanted, held)
+        return cached[2]
 
     def unconnected(self) -> set[Port]:
-        """Ports whose cross-connect is missing from the switch."""
-        missing = (entry.pair for entry in self.all_drift() if entry.problem == "missing")
-        return {self.plant.senders[pair.ocs][pair.ingress] for pair in missing}
+        """Ports whose cross-connect is missing from the switch, or is still owed."""
+        now, senders = self.now, self.plant.senders
+        missing = {senders[d.pair.ocs][d.pair.ingress] for d in self.all_drift() if d.problem == "missing"}
+        overdue = (debt for debt in now.unpaid() if debt.operation not in now.expected_soon)
+        return missing.union(*map(self.ports_of, overdue))
+
+    def ports_of(self, debt: Debt) -> set[Port]:
+        senders, receivers = self.plant.senders[debt.ocs], self.plant.receivers[debt.ocs]
+        return {port for number in debt.ports if (port := senders.get(number) or receivers.get(number))}
 
     def topology(self) -> Topology:
         version, cached = self.view_version, self._topology
         if cached is None or cached[0] != version:
-            cached = version, fabric_topology(self.plant, self.intent, self.by_role, self.unconnected())
+            cached = version, fabric_topology(self.plant, self.now.shown, self.by_role, self.unconnected())
             self._topology = cached
         return cached[1]
-
-
-def _digest(fabric: Fabric) -> str:
-    digest = hashlib.sha256()
-    devices = ((d.name, d.kind, d.model, str(d.spare)) for d in fabric.plant.devices.values())
-    fibers = ((*port, fiber.ocs, f"{fiber.ingress}>{fiber.egress}") for port, fiber in fabric.plant.fibers.items())
-    for rows in (devices, ((*a, *b) for a, b in fabric.links), fibers):
-        digest.update("\n".join(map("\0".join, rows)).encode())
-    return digest.hexdigest()[:16]

@@ -1,99 +1,183 @@
-"""Carries a journaled operation to an end: done, rolled back, or in need of attention."""
+"""A voluntary change: stage by stage to its end, or back as carefully as it came."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
+from ofm.control.convergence import Convergence
+from ofm.control.endings import Endings
 from ofm.control.events import Events
-from ofm.control.executor import Executor
-from ofm.control.state import FabricState
-from ofm.errors import SubnetError, SwitchError, some
-from ofm.interfaces.journal import Journal
-from ofm.interfaces.subnet import SubnetChange, SubnetManager
-from ofm.model.edits import Edit, edited
-from ofm.model.operation import Operation, State
-from ofm.model.plant import CrossConnect, Plant, Port, Wire
+from ofm.control.follow_up import FollowUp
+from ofm.control.ledger import Ledger, debts_of
+from ofm.control.observed import Training
+from ofm.control.runtime import Stopwatch
+from ofm.control.state import FabricState, Snapshot
+from ofm.control.worker import RETRY_S
+from ofm.errors import SubnetError, SwitchError, describe, some
+from ofm.model.operation import LIGHT, SUBNET, Operation, Step, ocs_ports
+from ofm.model.plant import Port, Wire
+from ofm.planning.cross_connects import stage_of, step_of
+from ofm.planning.trails import step_between, with_trails
 
 
 class Transactions:
+    """It keeps nothing. A change calls it from its own thread, while it has the turn.
+
+    A failover may rewrite the change's trail whenever the ledger is not held, so the trail is always taken from there.
+    """
+
     def __init__(
-        self, state: FabricState, journal: Journal, executor: Executor, subnet: SubnetManager, events: Events
+        self,
+        state: FabricState,
+        ledger: Ledger,
+        convergence: Convergence,
+        follow_up: FollowUp,
+        endings: Endings,
+        events: Events,
     ) -> None:
-        self._state = state
-        self._journal = journal
-        self._executor = executor
-        self._subnet = subnet
-        self._events = events
+        self._state, self._ledger, self._convergence = state, ledger, convergence
+        self._follow_up, self._endings, self._events = follow_up, endings, events
 
-    def forward(self, operation: Operation, resumed: bool = False) -> Operation:
-        """Apply the stages from the one in flight. Ends committed, or undone as far as it can be."""
+    def forward(self, operation: Operation, watch: Stopwatch) -> Operation | None:
+        """Go on from the stage in flight. None if the plan is stale."""
+        while True:
+            operation = self._latest(operation)
+            try:
+                self._see_stage_through(operation)
+            except (SwitchError, SubnetError) as error:
+                return self.turn_back(operation, str(error), watch)
+            with self._ledger.held() as now:
+                operation = self._latest(operation)
+                if operation.basis != now.fingerprint:
+                    return None
+                if len(operation.trail) == len(operation.stages):
+                    ended = replace(operation, state="done", trail=(), owed={})
+                    return self._endings.write(ended, ended.edits, watch, moved=True, changed=True)
+                stage = operation.stages[len(operation.trail)]
+                step = step_of(self._state.plant, stage) if operation.edits else Step()
+                operation = replace(
+                    operation, state="running", trail=(*operation.trail, step), owed=ocs_ports(stage.pairs)
+                )
+                self._ledger.write([operation], (), debts_of(operation))
+            if len(operation.trail) == 1:
+                self._endings.announce(operation)
+            else:
+                self._say(operation, f"stage {len(operation.trail)} of {len(operation.stages)}")
+
+    def _see_stage_through(self, operation: Operation) -> None:
+        begun, more = len(operation.trail), len(operation.trail) < len(operation.stages)
+        self._await_writers(operation)
+        if operation.rewires and more:
+            self._await_failovers()
+        if not begun:
+            return
+        dark, were_lit = self._await_light(operation)
+        # What it replaces still works, so a dark newcomer would only make things worse.
+        if fatal := dark & (operation.new_ports | (were_lit if more else set())):
+            raise SwitchError(f"No light comes from {some(sorted(fatal))}.")
+        if more:
+            try:
+                self._convergence.converge(operation.id, lambda: _wires(self._latest(operation).trail[-1:]))
+            except SubnetError as error:
+                raise SubnetError(f"The subnet did not converge after stage {begun}: {error}") from None
+
+    def turn_back(self, operation: Operation, cause: str, watch: Stopwatch) -> Operation:
+        with self._ledger.held() as now:
+            operation = self._step_back(replace(self._latest(operation), cause=cause), now)
+        return self.backward(operation, watch)
+
+    def backward(self, operation: Operation, watch: Stopwatch) -> Operation:
+        """Ends `rolled_back`, or in `needs_attention` where going on would not be safe. Safe to call again."""
         try:
-            for index in range(operation.stage, len(operation.stages)):
-                if index > operation.stage:
-                    self._converge_after(operation)
-                    operation = self._at_stage(operation, index)
-                if index == 0 and not resumed:
-                    self._executor.apply(operation.stages[0])
-                else:
-                    self._executor.reach(operation.stages[index])
+            while True:
+                self._await_writers(operation)
+                if not self._latest(operation).trail:
+                    break
+                self._await_failovers()
+                self._await_light(operation)
+                self._convergence.converge(operation.id, partial(self._all_wires, operation.id))
+                with self._ledger.held() as now:
+                    operation = self._step_back(replace(self._latest(operation), owed={}), now)
+                self._say(operation, f"taking back stage {len(operation.trail) + 1}")
         except (SwitchError, SubnetError) as error:
-            return self.backward(replace(operation, reason=str(error)))
-        dark = self._executor.dark_ports(operation.added, new_ports(operation))
-        if dark and operation.kind != "failover":
-            # What it replaces still works, so a dark newcomer would only make things worse.
-            return self.backward(replace(operation, reason=f"No light comes from {some(sorted(dark))}."))
-        report = {**operation.report, "dark_ports": sorted(dark)} if dark else operation.report
-        return self.end(replace(operation, report=report), "done")
+            awaited = "switch answers" if isinstance(error, SwitchError) else "subnet converges"
+            reason = f"{operation.cause} Undoing it failed too: {error} It will be undone when the {awaited}."
+            self._ledger.update(operation.id, lambda op: replace(op, state="needs_attention", reason=reason))
+            return self._ledger.open[operation.id]
+        self._await_light(operation)
+        with self._ledger.held():
+            reason = f"{operation.cause} Every switch was put back."
+            ended = replace(self._latest(operation), state="rolled_back", reason=reason, owed={})
+            return self._endings.write(ended, (), watch, moved=True, changed=True)
 
-    def backward(self, operation: Operation) -> Operation:
-        cause = (operation.reason or "").partition(" Undoing it failed too:")[0]
-        try:
-            for index in range(operation.stage, -1, -1):
-                if index < operation.stage:
-                    operation = self._at_stage(operation, index)
-                self._executor.reach(operation.stages[index].reversed())
-        except SwitchError as error:
-            reason = f"{cause} Undoing it failed too: {error} It will be undone when the switch answers."
-            return self.end(replace(operation, reason=reason), "needs_attention")
-        return self.end(replace(operation, reason=f"{cause} Every switch was put back."), "rolled_back")
+    def _step_back(self, operation: Operation, now: Snapshot) -> Operation:
+        """Drop the last step of the trail. A switch that never took that step has nothing to take back."""
+        trails = {**self._ledger.trails(), operation.id: operation.trail[:-1]}
+        step = step_between(now.in_force, with_trails(now.intent, trails.values()))
+        owed = ocs_ports(stage_of(self._state.plant, step).pairs)
+        for ocs, ports in operation.owed.items():
+            owed[ocs] = ports.union(owed.get(ocs, ()))
+            if operation.basis == now.fingerprint and not now.debts[operation.id][ocs].touched:
+                del owed[ocs]
+        back = replace(operation, state="running", reason=operation.cause, trail=trails[operation.id], owed=owed)
+        back = back.passed(_wires([step]))
+        self._ledger.write([back], (), debts_of(back))
+        return back
 
-    def end(self, operation: Operation, state: State) -> Operation:
-        """Store the outcome together with its edits, then let the rest of the controller see them."""
-        edits: tuple[Edit, ...] = operation.edits if state == "done" else operation.facts
-        pending = {"subnet": ""} if state == "done" and (operation.added or operation.removed) else {}
-        if edits or (state == "done" and operation.stages):
-            pending["publish"] = ""
-        ended = replace(operation, state=state, facts=(), pending={**pending, **operation.pending})
-        self._journal.record(ended, edits)
-        self._state.commit(edits, operation.stages if state == "done" else ())
-        return ended
+    def _await_writers(self, operation: Operation) -> None:
+        debts = self._state.now.debts.get(operation.id, {})
+        self._ledger.bell.wait(lambda: all(debt.tried for debt in debts.values()))
+        if errors := {ocs: debt.error or "" for ocs, debt in debts.items() if not debt.paid}:
+            raise SwitchError(describe(errors))
 
-    def _at_stage(self, operation: Operation, index: int) -> Operation:
-        operation = replace(operation, stage=index)
-        self._journal.record(operation)
-        message = f"{operation.kind} {operation.id}: stage {index + 1} of {len(operation.stages)}."
-        self._events.emit("stage", message, operation=operation.id)
+    def _await_failovers(self) -> None:
+        """The next stage counts on the spare's links, so they get their time to come up."""
+
+        def settled(other: Operation) -> bool:
+            return not other.unsettled and self._follow_up.has_tried(other, (LIGHT, SUBNET))
+
+        self._ledger.bell.wait(lambda: all(settled(op) for op in self._ledger.open.values() if op.rolls_forward))
+
+    def _await_light(self, operation: Operation) -> tuple[set[Port], set[Port]]:
+        """Returns the stage's ports that stayed dark, and those of them that were lit before it."""
+        observed, senders = self._state.observed, self._state.plant.senders
+        moved = (
+            []
+            if operation.forced
+            else [senders[o][n] for o, ports in operation.owed.items() for n in ports if n in senders[o]]
+        )
+
+        def training() -> dict[Port, Training]:
+            intent = self._state.intent
+            found = observed.training_of(moved).items()
+            return {
+                p: t
+                for p, t in found
+                if t.was_lit is not False and not (intent.is_failed(p) or intent.is_failed(p.device))
+            }
+
+        self._ledger.bell.wait(
+            lambda: all(t.stayed_dark for t in training().values()), observed.timeouts.light_s + RETRY_S
+        )
+        dark = {port: entry for port, entry in training().items() if entry.stayed_dark}
+        far_ends = [far for port in dark if (far := self._state.now.in_force.far_end(port))]
+        if dark.keys() >= {*far_ends} and not any(entry.was_lit for entry in dark.values()):
+            return set(), set()  # Both ends of every link look dark: the monitors are blind.
+        return set(dark), {port for port, entry in dark.items() if entry.was_lit}
+
+    def _all_wires(self, operation_id: str) -> tuple[Wire, ...]:
+        return self._ledger.open[operation_id].wires
+
+    def _latest(self, operation: Operation) -> Operation:
+        if stored := self._ledger.open.get(operation.id):
+            return replace(operation, trail=stored.trail).passed(stored.passing)
         return operation
 
-    def _converge_after(self, operation: Operation) -> None:
-        plant, stage = self._state.plant, operation.stages[operation.stage]
-        after = edited(self._state.intent, operation.edits)
-        up = [wire for wire in wires_in(plant, stage.connect) if after.works(wire)]
-        try:
-            self._subnet.converge(SubnetChange(operation.id, plant, after, up, wires_in(plant, stage.disconnect)))
-        except SubnetError as error:
-            raise SubnetError(f"The subnet did not converge after stage {operation.stage + 1}: {error}") from None
+    def _say(self, operation: Operation, what: str) -> None:
+        self._events.emit("stage", f"{operation.kind} {operation.id}: {what}.", operation=operation.id)
 
 
-def wires_in(plant: Plant, pairs: Iterable[CrossConnect]) -> list[Wire]:
-    ours = (pair for pair in pairs if plant.owns(pair))
-    return sorted({Wire.between(plant.senders[p.ocs][p.ingress], plant.receivers[p.ocs][p.egress]) for p in ours})
-
-
-def new_ports(operation: Operation) -> set[Port]:
-    """The spare's ports, or the spare port, that the operation brings into use."""
-    if not any(edit.section in ("bindings", "seats") for edit in operation.edits) or len(operation.stages) > 1:
-        return set()
-    before = {end for wire in operation.removed for end in wire}
-    return {end for wire in operation.added if not before.isdisjoint(wire) for end in wire} - before
+def _wires(steps: Iterable[Step]) -> list[Wire]:
+    return [wire for step in steps for side in step for wire in side]

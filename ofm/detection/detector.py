@@ -1,236 +1,222 @@
-"""Looks at the switches and the subnet, and reports what it finds to the controller."""
+"""Weighs what the observers have seen, acts on one target, and weighs again."""
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from ofm.control.controller import Controller
-from ofm.detection.evidence import Light, judge_light, judge_subnet, read_light
+from ofm.control.worker import Worker
+from ofm.detection import alerts as words
+from ofm.detection.attempts import Attempt, Attempts
+from ofm.detection.cap import Cap
+from ofm.detection.evidence import looks_well, suspects
+from ofm.detection.holds import load_holds, store_holds
+from ofm.detection.poller import Poller
 from ofm.detection.restraint import Restraint, Rules, worth
-from ofm.errors import SubnetError, SwitchError, some
-from ofm.interfaces.optical import OpticalSwitch
-from ofm.model.operation import Request
-from ofm.model.plant import Wire
+from ofm.errors import some
+from ofm.model.intent import BY_SUBNET, CLEARED
+from ofm.model.operation import Operation, Request
+from ofm.model.plant import Port
 
 ACTOR = "detector"
-RETRY_S = 30
-SUBNET = ""  # Stands among the OCS names for "look at the subnet too".
+IDLE_S, BUSY_S = 1, 0.25
+
+
+@dataclass
+class _Cycle:
+    next_due: float
+    alerts: dict[str, str] = field(default_factory=dict)
+    proposals: dict[str, dict[str, Any]] = field(default_factory=dict)
+    said: list[str] = field(default_factory=list)
+    asked: dict[str, int] = field(default_factory=dict)
+    """Each target that is to be acted on, and the version from which a reading counts as fresh for it."""
+    claimed: set[str] = field(default_factory=set)
+    """The OCS units of the targets that come first."""
+    previews: dict[tuple[object, ...], Operation] = field(default_factory=dict)
+    waiting: bool = False
 
 
 class Detector:
-    def __init__(
-        self, controller: Controller, switches: Mapping[str, OpticalSwitch], rules: Rules, dark_dbm: float = -35
-    ) -> None:
-        """`switches` are sessions of its own, so that a poll never holds up an operation."""
-        self._controller = controller
-        self._state, self._runtime = controller.state, controller.runtime
-        self._plant = controller.state.plant
-        self._switches = switches
-        self.rules = rules
-        self._dark_dbm = dark_dbm
-        self._restraint = Restraint(self._plant, rules)
-        self._deciding = threading.Lock()
-        self._looking = {ocs: threading.Lock() for ocs in switches}
-        self._lights: dict[str, Light] = {}
-        self._known_to_subnet: set[str] = set()
-        self._subnet_look: tuple[float, set[str], set[Wire]] = (0, set(), set())
-        self._subnet_error = ""
-        self._tried: dict[str, float] = {}
-        self.reported: set[str] = set()
-        """Targets that Alertmanager says are down."""
+    """Its own thread runs the cycles, and `pause` may come from any other: both hold its lock. Any thread may read
+    the public attributes, which are replaced and never changed."""
+
+    def __init__(self, controller: Controller, poller: Poller, rules: Rules) -> None:
+        self._controller, self._poller, self.rules = controller, poller, rules
+        self._state, self._observed, self._runtime = controller.state, controller.observed, controller.runtime
+        self._plant, self._journal = controller.state.plant, controller.journal
         self.down: frozenset[str] = frozenset()
         """What looks dead now, and is not yet marked as failed."""
-        self.power: dict[str, dict[int, float]] = {}
-        self.tables: dict[str, dict[int, int]] = {}
-        self.alerts: dict[str, str] = {}
-        self.proposals: dict[str, dict[str, Any]] = {}
-        self.paused = controller.journal.setting("paused")
+        self.alerts: Mapping[str, str] = {}
+        self.proposals: Mapping[str, dict[str, Any]] = {}
         self.verdict = "No action: nothing has been looked at yet."
-        self.next_due: float | None = None
+        self.paused = self._journal.setting("paused")
+        self._stored_holds = load_holds(self._journal, self._runtime)
+        self._restraint = Restraint(self._plant, rules, self._stored_holds)
+        self._cap = Cap(rules, self._journal, self._runtime, ACTOR)
+        self._lock = self._runtime.lock()
+        self._last = _Cycle(0)
+        self._well_since: dict[str, float] = {}
+        self.wake = Worker(self._runtime, "detector", self._cycle).wake
+        self._attempts = Attempts(controller, self.wake)
+
+    def start(self) -> None:
+        self._poller.on_answer = self.wake
+        self._observed.listeners.append(self.wake)
+        if self.rules.mode != "off":
+            self._controller.ledger.listeners.append(self.wake)
+        self.wake()
 
     def pause(self, reason: str | None) -> None:
         """None resumes, and also ends the wait after a mass failure."""
-        self._controller.journal.set_setting("paused", reason)
-        self.paused = reason
-        if reason is None:
-            self._restraint.lift_stop()
+        with self._lock:
+            self._journal.set_setting("paused", reason)
+            self.paused = reason
+            if reason is None:
+                self._restraint.lift_stop()
+                self._store_holds()
         self._controller.events.emit("mode", f"Automatic action is paused: {reason}" if reason else "Resumed.")
+        self.wake()
 
-    def look(self, units: Iterable[str]) -> None:
-        self._runtime.each(lambda ocs: self._look_at(ocs) if ocs != SUBNET else self._look_at_subnet(), sorted(units))
+    def _cycle(self) -> float:
+        """It ends with a sentence, in `verdict`, that says what was done and why."""
+        with self._lock:
+            cycle = _Cycle(self._runtime.monotonic() + IDLE_S)
+            self._collect(cycle)
+            ripe = self._weigh(cycle)
+            if self.rules.mode != "off":
+                for target in sorted(ripe, key=lambda t: worth(self._plant, self._state.intent, t), reverse=True):
+                    self._consider(target, ripe[target], cycle)
+                self._clear_what_has_stayed_up(cycle)
+                self._sync_drift()
+            self._conclude(cycle)
+            self._store_holds()
+            return cycle.next_due - self._runtime.monotonic()
 
-    def subscribe(self, on_alarm: Callable[[str], None]) -> None:
-        def subscribe_one(ocs: str) -> None:
-            ports = [*self._plant.senders[ocs], *self._plant.receivers[ocs]]
-            try:
-                self._switches[ocs].subscribe(ports, self._dark_dbm, lambda: on_alarm(ocs))
-            except SwitchError as error:
-                if ocs not in self._state.unreachable:
-                    self._controller.events.emit("watch", f"No notifications, so polling only. {error}")
+    def _collect(self, cycle: _Cycle) -> None:
+        for attempt, operation in self._attempts.collect():
+            if attempt.units:
+                self._last.asked.clear()  # A part may have recovered while that swap ran.
+            if operation:
+                self._cap.count(operation, self._runtime.monotonic())
+                subject = operation.params.get("target", "of the drift")
+                cycle.said.append(f"{operation.kind} {subject}: {operation.state} ({operation.id}).")
 
-        self._runtime.each(subscribe_one, sorted(self._switches))
-
-    def _look_at(self, ocs: str) -> None:
-        with self._looking[ocs]:
-            moves, now, switch = self._state.moves, self._runtime.monotonic(), self._switches[ocs]
-            try:
-                table = switch.read()
-                power = switch.power() if self.rules.mode != "off" else {}
-            except SwitchError as error:
-                self._state.unreachable[ocs] = str(error)
-                self._lights.pop(ocs, None)
-                self.power.pop(ocs, None)
-                return
-            if self._state.observe(ocs, table, moves):
-                self.tables[ocs], self.power[ocs] = table, power
-                self._lights[ocs] = read_light(self._plant, ocs, table, power, self._dark_dbm, now)
-
-    def _look_at_subnet(self) -> None:
-        moves, intent, now = self._state.moves, self._state.intent, self._runtime.monotonic()
-        if self._controller.follow_up.in_flight:
-            return
-        try:
-            seen = self._controller.follow_up.subnet.links(self._plant, intent)
-            self._subnet_error = ""
-        except SubnetError as error:
-            seen, self._subnet_error = None, str(error)
-        if seen is None or moves != self._state.moves or moves % 2:
-            self._subnet_look = now, set(), set()
-            return
-        self._known_to_subnet |= {end.device for link in seen for end in link}
-        # A switch that lost its role or its links to us must be seen again before it can vanish.
-        playing = (name for name in self._known_to_subnet if (role := intent.role_of(name)) and intent.peers(role))
-        self._known_to_subnet = set(playing)
-        self._subnet_look = (
-            now,
-            *judge_subnet(self._plant, intent, seen, self._known_to_subnet, self._state.unconnected()),
-        )
-
-    def decide(self) -> None:
-        """One cycle. It ends with a sentence, in `verdict`, that says what was done and why."""
-        with self._deciding:
-            alerts: dict[str, str] = {}
-            ripe = self._weigh(alerts)
-            if stale := {source for target in ripe for source in self._stale_sources(target)}:
-                self.look(stale)  # Never act on a reading from before the hold-down ran out.
-                alerts.clear()
-                ripe = [target for target in self._weigh(alerts) if not self._stale_sources(target)]
-            done = self._act(ripe, alerts)
-            for name in alerts.keys() - self.alerts.keys():
-                self._controller.events.emit("alert", alerts[name], alert=name)
-            for name in self.alerts.keys() - alerts.keys():
-                self._controller.events.emit("cleared", f"Cleared: {name}.", alert=name)
-            self.alerts = alerts
-            idle = "waiting out the hold-down" if self.next_due else "see the alerts" if alerts else "all is well"
-            self.verdict = " ".join(done) or f"No action: {idle}."
-
-    def _weigh(self, alerts: dict[str, str]) -> list[str]:
-        intent, lights = self._state.intent, dict(self._lights)
-        found = judge_light(self._plant, intent, lights)
-        _, vanished, missing = self._subnet_look
-        reported = {
-            t for t in set(self.reported) if t not in intent.failed and self._plant.part(t) not in intent.failed_ports
-        }
-        devices = found.devices | {name for name in vanished if intent.role_of(name) and name not in intent.failed}
-        targets = devices | reported | {str(port) for port in found.ports if port.device not in devices}
-        verdict = self._restraint.weigh(targets, intent, self._runtime.monotonic())
-        if news := targets - self.down:
+    def _weigh(self, cycle: _Cycle) -> dict[str, str | None]:
+        """The targets that are due, each with its evidence."""
+        intent = self._state.now.in_force
+        found = suspects(self._plant, intent, self._observed) if self.rules.mode != "off" else {}
+        since = {target: suspicion.since for target, suspicion in found.items()}
+        verdict = self._restraint.weigh(since, self._in_sight, intent, self._runtime.monotonic())
+        if news := found.keys() - self.down:
             self._controller.events.emit("suspect", f"{some(sorted(news))} looks dead.", targets=sorted(news))
-        self.down = frozenset(targets)
-        self.next_due = verdict.next_due
-        self._controller.dark_spares = frozenset(found.spares)
-        alerts |= verdict.alerts
-        alerts |= {
-            f"dark-spare/{name}": f"Spare {name} has dark ports. Check it before it is needed." for name in found.spares
-        }
-        alerts |= {f"unreachable/{ocs}": why for ocs, why in self._state.unreachable.copy().items()}
-        for ocs in (ocs for ocs, light in lights.items() if light.blind):
-            alerts[f"blind/{ocs}"] = f"{ocs} reads every port as dark. Its monitors are ignored until that ends."
-        for wire in sorted(w for w in missing if found.ports.isdisjoint(w) and intent.far_end(w.a) == w.b)[:50]:
-            alerts[f"link/{wire}"] = (
-                f"{wire} is down, and the light does not show which end. Use `ofm fault DEVICE:PORT`."
-            )
-        if self._subnet_error:
-            alerts["subnet"] = f"The subnet cannot be read. {self._subnet_error}"
-        if drifted := self._drifted():
-            alerts["drift"] = f"The cross-connects of {some(drifted)} differ from the intent. See `ofm status`."
-        return verdict.ripe if verdict.stopped else verdict.ripe + self._waiting_for_a_spare()
+            known = {self._plant.part(target)[0] for target in self.down}
+            devices = {self._plant.part(target)[0] for target in news} - known
+            self._poller.look_soon({ocs for device in devices for ocs in self._plant.units_of(device)})
+        self.down = frozenset(found)
+        cycle.alerts |= verdict.alerts | words.standing_alerts(self._controller, found)
+        if verdict.next_due is not None:
+            cycle.next_due, cycle.waiting = min(cycle.next_due, verdict.next_due), True
+        return {} if verdict.stopped else {t: found[t].evidence for t in verdict.ripe} | self._waiting_for_a_spare()
 
-    def _waiting_for_a_spare(self) -> list[str]:
+    def _waiting_for_a_spare(self) -> dict[str, str | None]:
         intent = self._state.intent
-        return sorted(name for name in intent.failed if intent.role_of(name))
+        ports = (port for port in intent.failed_ports if intent.far_end(port) and port.device not in intent.failed)
+        targets = sorted([*filter(intent.role_of, intent.failed), *map(str, ports)])
+        marks = {target: intent.condemned.get(target) for target in targets}
+        return {t: by for t, by in marks.items() if not (by and looks_well(self._plant, self._observed, t, by))}
 
-    def _stale_sources(self, target: str) -> set[str]:
-        device, _ = self._plant.part(target)
-        if device in self._state.intent.failed or target in self.reported:
-            return set()
-        due, lights = self._restraint.due(target), dict(self._lights)
-        units = {fiber.ocs for fiber in self._plant.fibered[device].values()} - self._state.unreachable.keys()
-        stale = {ocs for ocs in units if ocs not in lights or lights[ocs].at < due}
-        dark = any(port.device == device for ocs in units & lights.keys() for port in lights[ocs].dark)
-        return stale if dark or self._subnet_look[0] >= due else stale | {SUBNET}
+    def _consider(self, target: str, evidence: str | None, cycle: _Cycle) -> None:
+        intent, (device, port) = self._state.intent, self._plant.part(target)
+        for_port, name = port is not None, f"down/{target}"
+        moves_left = self._cap.left(for_port) - sum(a.for_port == for_port for a in self._attempts.in_flight.values())
+        if target in self._attempts.in_flight or self._controller.is_being_traded(device):
+            cycle.waiting = True
+        elif intent.is_failed(self._plant.named_part(target)) and self._preview(target, cycle).state != "planned":
+            cycle.alerts[name] = words.marked(target, intent, self._preview(target, cycle))
+        elif self._plant.kind(device) == "host" and not for_port and not self.rules.replace_hosts:
+            cycle.alerts[name] = words.rebooting(target)
+        elif self.rules.mode != "auto" or self.paused:
+            plan = self._preview(target, cycle)
+            cycle.alerts[name], cycle.proposals[target] = words.proposed(
+                target, plan, self.rules.mode, bool(self.paused)
+            )
+        elif moves_left <= 0 and self._preview(target, cycle).stages:
+            cycle.alerts[f"cap/{target}"] = words.capped(target)
+        elif not self._attempts.may_try(target):
+            cycle.alerts[name] = words.not_moved(target)
+        elif self._is_next(device, evidence, cycle) and self._is_fresh(target, evidence, cycle):
+            request = Request("failover", {"target": target}, ACTOR, evidence=evidence)
+            self._attempts.begin(target, Attempt(request, self._plant.units_of(device), for_port))
 
-    def _drifted(self) -> list[str]:
-        return sorted({entry.pair.ocs for entry in self._state.all_drift()})
+    def _is_next(self, device: str, evidence: str | None, cycle: _Cycle) -> bool:
+        """Targets that share an OCS, and so may want the same spare, go in the order of their worth."""
+        units = {ocs for ocs in self._plant.units_of(device) if not self._observed.is_silent(ocs)}
+        ahead = cycle.claimed.union(*(attempt.units for attempt in self._attempts.in_flight.values()))
+        cycle.claimed |= set() if evidence == BY_SUBNET else units  # The subnet may take minutes to answer.
+        cycle.next_due, cycle.waiting = min(cycle.next_due, self._runtime.monotonic() + BUSY_S), True
+        return units.isdisjoint(ahead)
 
-    def _act(self, ripe: list[str], alerts: dict[str, str]) -> list[str]:
-        done, proposals = [], {}
-        automatic = self.rules.mode == "auto" and not self.paused
-        for target in sorted(ripe, key=lambda t: worth(self._plant, self._state.intent, t), reverse=True):
-            request = Request("failover", {"target": target}, ACTOR)
-            device, port = self._plant.part(target)
-            plan = self._controller.submit(replace(request, dry_run=True))
-            swaps = ", ".join(f"give {role} to {spare}" for role, spare in plan.bindings.items()) or "move its link"
-            if device in self._state.intent.failed and plan.state != "planned":
-                alerts[f"down/{target}"] = f"{target} is marked as failed until `ofm repair {target}`. {plan.reason}"
-            elif self._plant.kind(device) == "host" and port is None and not self.rules.replace_hosts:
-                alerts[f"down/{target}"] = f"{target} is down. It may be rebooting; `ofm fault {target}` replaces it."
-            elif automatic and plan.stages and self._cap_reached(for_port=port is not None):
-                alerts[f"cap/{target}"] = f"{target} is down, and left to you: this hour's automatic moves are used up."
-            elif automatic:
-                done += self._try(target, request)
-            elif self.rules.mode != "off":
-                would = f"ofm would {swaps}." if plan.state == "planned" else plan.reason
-                how = (
-                    "It is paused."
-                    if self.paused
-                    else f"Run `ofm approve {target}`."
-                    if self.rules.mode == "approve"
-                    else "Shadow mode moves nothing."
+    def _is_fresh(self, target: str, evidence: str | None, cycle: _Cycle) -> bool:
+        """Never act on a reading from before it was time to act. A source that is silent is not waited for."""
+        if evidence is None:
+            return True
+        observed, units = self._observed, self._plant.units_of(self._plant.part(target)[0])
+        if target not in self._last.asked:
+            self._last.asked[target] = observed.next_version()
+            self._poller.look_soon(() if evidence == BY_SUBNET else units, subnet=evidence == BY_SUBNET)
+        version = cycle.asked[target] = self._last.asked[target]
+        if evidence == BY_SUBNET:
+            return observed.subnet.version > version
+        answered = {ocs for ocs in units if observed.units[ocs].version > version and not observed.units[ocs].error}
+        part = self._plant.named_part(target)
+        witnesses = {self._plant.fibers[part].ocs} if part in self._plant.fibers and isinstance(part, Port) else units
+        return bool(answered & witnesses) and all(map(observed.is_silent, units - answered))
+
+    def _clear_what_has_stayed_up(self, cycle: _Cycle) -> None:
+        now, marks = self._runtime.monotonic(), self._state.intent.condemned
+        well = [t for t, by in marks.items() if by != CLEARED and looks_well(self._plant, self._observed, t, by)]
+        self._well_since = {target: self._well_since.get(target, now) for target in sorted(well)}
+        for target, since in self._well_since.items():
+            due = since + self._restraint.hold_for(target, self.rules.clear_after)
+            if self._state.intent.role_of(target):
+                cycle.alerts[f"down/{target}"] = words.coming_back(target)
+            if due > now:
+                cycle.next_due = min(cycle.next_due, due)
+            elif not self.paused and self._attempts.may_try(target) and self._is_fresh(target, marks[target], cycle):
+                self._attempts.begin(
+                    target, Attempt(Request("repair", {"target": target}, ACTOR, evidence=marks[target]))
                 )
-                alerts[f"down/{target}"] = f"{target} is down. {would} {how}"
-                proposals[target] = {
-                    "target": target,
-                    "would": would,
-                    "bindings": plan.bindings,
-                    "checksum": plan.checksum,
-                }
-        self.proposals = proposals
-        mendable = sorted(
-            {d.pair.ocs for d in self._state.all_drift() if d.problem != "foreign"} - self._state.unreachable.keys()
-        )
-        if automatic and self.rules.mend_drift and mendable and not self._controller.unsettled:
-            done += self._try("", Request("sync", {"ocs": mendable}, ACTOR))
-        return done
 
-    def _try(self, target: str, request: Request) -> list[str]:
-        now = self._runtime.monotonic()
-        self._tried = {name: at for name, at in self._tried.items() if now - at < RETRY_S}
-        if target in self._tried:
-            return []
-        self._tried[target] = now
-        operation = self._controller.submit(request)
-        if target and operation.state == "done" and operation.stages:
-            del self._tried[target]  # Only what failed has to wait before it is tried again.
-        return [f"{request.kind} {target or 'of the drift'}: {operation.state} ({operation.id})."]
+    def _sync_drift(self) -> None:
+        busy = any(operation.unsettled for operation in self._controller.ledger.open.values())
+        if self.rules.mode == "auto" and self.rules.mend_drift and not self.paused and not busy:
+            drifted = {entry.pair.ocs for entry in self._state.all_drift() if entry.problem != "foreign"}
+            if (units := sorted(drifted - self._observed.unreachable.keys())) and self._attempts.may_try(""):
+                self._attempts.begin("", Attempt(Request("sync", {"ocs": units}, ACTOR)))
 
-    def _cap_reached(self, for_port: bool) -> bool:
-        """Counted from the journal, so that a restart does not reset it."""
-        earlier = self._controller.journal.by_actor(ACTOR, self._runtime.now() - 3600)
-        moved = [op for op in earlier if op.kind == "failover" and op.stages]
-        count = sum(any(edit.section == "bindings" for edit in op.edits) != for_port for op in moved)
-        limit = self.rules.max_port_moves_per_hour if for_port else self.rules.max_swaps_per_hour
-        return count >= limit
+    def _preview(self, target: str, cycle: _Cycle) -> Operation:
+        """The plan that `ofm fault` would make. It is kept while nothing that it rests on changes."""
+        dark = frozenset(port for port in self._observed.dark_ports() if self._state.intent.is_free(port.device))
+        key = target, self._state.now.fingerprint, tuple(self._controller.ledger.trails()), dark
+        known = cycle.previews.get(key) or self._last.previews.get(key)
+        cycle.previews[key] = known or self._controller.preview(Request("failover", {"target": target}, ACTOR))
+        return cycle.previews[key]
+
+    def _in_sight(self, target: str) -> bool:
+        readings = [self._observed.units[ocs] for ocs in self._plant.units_of(self._plant.part(target)[0])]
+        return not any(reading.error or reading.light.blind for reading in readings)
+
+    def _conclude(self, cycle: _Cycle) -> None:
+        for name in sorted(cycle.alerts.keys() - self.alerts.keys()):
+            self._controller.events.emit("alert", cycle.alerts[name], alert=name)
+        for name in sorted(self.alerts.keys() - cycle.alerts.keys()):
+            self._controller.events.emit("cleared", f"Cleared: {name}.", alert=name)
+        self._last, self.alerts, self.proposals = cycle, cycle.alerts, cycle.proposals
+        self.verdict = " ".join(cycle.said) or words.idle(self._controller, cycle.waiting, bool(cycle.alerts))
+
+    def _store_holds(self) -> None:
+        if (holds := self._restraint.holds) != self._stored_holds:
+            store_holds(self._journal, self._runtime, holds)
+            self._stored_holds = holds

@@ -1,74 +1,62 @@
-"""Turns readings into findings: a dead device, a dead port, or something that only a person can judge. Pure."""
+"""Turns readings into findings: a dead device, a dead port, or something that only a person can judge."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from typing import NamedTuple
 
-from ofm.model.intent import Intent
+from ofm.control.observed import Observed
+from ofm.model.intent import BY_LIGHT, BY_SUBNET, Intent
 from ofm.model.plant import Plant, Port, Wire
 
 
-@dataclass(frozen=True)
-class Light:
-    """One look at one OCS."""
-
-    at: float
-    seen: frozenset[Port]
-    """The ports whose light could be measured."""
-    dark: frozenset[Port]
-    blind: bool = False
+class Suspicion(NamedTuple):
+    evidence: str | None
+    """None for a report, which is not ofm's own evidence."""
+    since: float | None = None
 
 
-def read_light(
-    plant: Plant, ocs: str, table: Mapping[int, int], power: Mapping[int, float], dark_dbm: float, now: float
-) -> Light:
-    """A port is measured at its ingress, or else at the egress that the mirrors really send it to.
-
-    An egress with no cross-connect says nothing, so darkness that `ofm` caused is never blamed on a port.
-    """
-    seen, dark = [], []
-    for ingress, port in plant.senders[ocs].items():
-        dbm = power.get(ingress, power.get(table.get(ingress, 0)))
-        if dbm is not None:
-            seen.append(port)
-            if dbm < dark_dbm:
-                dark.append(port)
-    if dark and len(dark) == len(seen) and len({port.device for port in dark}) > 1:
-        return Light(now, frozenset(), frozenset(), blind=True)
-    return Light(now, frozenset(seen), frozenset(dark))
-
-
-@dataclass
-class Findings:
-    devices: set[str] = field(default_factory=set)
-    ports: set[Port] = field(default_factory=set)
-    spares: set[str] = field(default_factory=set)
-    """Free spares with a dark port."""
-
-
-def judge_light(plant: Plant, intent: Intent, lights: Mapping[str, Light]) -> Findings:
-    """All the measurable ports of a device dark: the device. Some of them: those ports."""
-    found = Findings()
-    dark_by_device: dict[str, set[Port]] = {}
-    for light in lights.values():
-        for port in light.dark - intent.failed_ports:
-            dark_by_device.setdefault(port.device, set()).add(port)
-    for device, dark in dark_by_device.items():
-        if intent.is_free(device):
-            found.spares.add(device)
-        in_use = {port for port in dark if intent.far_end(port)}
+def suspects(plant: Plant, intent: Intent, observed: Observed) -> dict[str, Suspicion]:
+    """What looks dead, and is not yet marked as failed."""
+    vanished = (name for name in observed.subnet.vanished if intent.role_of(name) and name not in intent.failed)
+    found = dict.fromkeys(sorted(vanished), Suspicion(BY_SUBNET))
+    every_dark_port = observed.dark_ports()
+    for device, dark in dark_by_device(intent, observed).items():
+        in_use = [port for port in dark if intent.far_end(port)]
         if device in intent.failed or not in_use:
             continue
-        fibers = plant.fibered[device]
-        seen = {
-            Port(device, name) for name, f in fibers.items() if f.ocs in lights and (device, name) in lights[f.ocs].seen
-        }
-        if len(dark) > 1 and seen - intent.failed_ports <= dark:
-            found.devices.add(device)
-        else:
-            found.ports |= in_use
+        # What an OCS said before it fell silent does not vouch for a device that has gone dark on the others.
+        lit = observed.lit_ports(device) - intent.failed_ports
+        no_light = all(map(observed.is_silent, {plant.fibers[port].ocs for port in lit}))
+        others = {Port(device, name) for name in plant.fibered[device]} - dark.keys()
+        if no_light and len(dark) + len(others & intent.failed_ports & every_dark_port.keys()) > 1:
+            found[device] = Suspicion(BY_LIGHT, max(dark.values()))
+        elif no_light and observed.training_of(others - every_dark_port.keys()):
+            continue  # Only the end of their training will tell one dead port from a dead device.
+        elif device not in found:
+            found |= {str(port): Suspicion(BY_LIGHT, dark[port]) for port in in_use}
+    reported = (target for target in sorted(observed.reported) if not intent.is_failed(plant.named_part(target)))
+    return found | {target: Suspicion(None, found[target].since if target in found else None) for target in reported}
+
+
+def dark_by_device(intent: Intent, observed: Observed) -> dict[str, dict[Port, float]]:
+    found: dict[str, dict[Port, float]] = {}
+    for port, since in sorted(observed.dark_ports().items()):
+        if port not in intent.failed_ports:
+            found.setdefault(port.device, {})[port] = since
     return found
+
+
+def looks_well(plant: Plant, observed: Observed, target: str, evidence: str) -> bool:
+    """Whether the kind of evidence that condemned a part now speaks for it."""
+    device, port = plant.part(target)
+    if evidence == BY_SUBNET:
+        return device in observed.subnet.visible
+    lit = observed.lit_ports(device)
+    if port is not None:
+        return (device, port) in lit
+    dark = (port for ocs in plant.units_of(device) for port in observed.units[ocs].light.dark)
+    return len(lit) > sum(port.device == device for port in dark)
 
 
 def judge_subnet(

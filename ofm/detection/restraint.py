@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from ofm.detection.holds import Holds
 from ofm.errors import some
 from ofm.model.intent import Intent
 from ofm.model.plant import Plant
@@ -27,6 +29,7 @@ class Rules:
     mass_failure_hold: float = 600
     replace_hosts: bool = False
     mend_drift: bool = False
+    clear_after: float = 10
 
 
 @dataclass
@@ -39,45 +42,60 @@ class Verdict:
 
 
 class Restraint:
-    def __init__(self, plant: Plant, rules: Rules) -> None:
-        self._plant = plant
-        self._rules = rules
+    """It belongs to the detector, and is used under the detector's lock."""
+
+    def __init__(self, plant: Plant, rules: Rules, holds: Holds) -> None:
+        self._plant, self._rules, self.holds = plant, rules, holds
         self._since: dict[str, float] = {}
-        self._recoveries: dict[str, list[float]] = {}
-        self._stopped_until = float("-inf")
-        self._stop_reason = ""
+        self._remnants: set[str] = set()
+        """Ports that were still dark as their device came back. Its recovery is not theirs as well."""
 
-    def due(self, target: str) -> float:
-        flapping = len(self._recoveries.get(target, ())) >= self._rules.flap_count
-        return self._since[target] + max(self._rules.hold_down, self._rules.flap_hold if flapping else 0)
+    def hold_for(self, target: str, seconds: float) -> float:
+        flapping = len(self.holds.recoveries.get(target, ())) >= self._rules.flap_count
+        return max(seconds, self._rules.flap_hold if flapping else 0)
 
-    def weigh(self, targets: Collection[str], intent: Intent, now: float) -> Verdict:
+    def weigh(
+        self, targets: Mapping[str, float | None], in_sight: Callable[[str], bool], intent: Intent, now: float
+    ) -> Verdict:
+        """`targets` has since when each has looked dead, where that is known."""
         rules, verdict = self._rules, Verdict()
-        for target in self._since.keys() - set(targets):
-            self._recoveries[target] = [*self._recoveries.get(target, ()), now][-rules.flap_count :]
-        self._since = {target: self._since.get(target, now) for target in sorted(targets)}
-        recent = {t: [at for at in times if now - at < rules.flap_window] for t, times in self._recoveries.items()}
-        self._recoveries = {target: times for target, times in recent.items() if times}
-        for target, times in self._recoveries.items():
+        self._count_recoveries(targets, in_sight, now)
+        self._since = {t: min(self._since.get(t, now), now if at is None else at) for t, at in sorted(targets.items())}
+        for target, times in self.holds.recoveries.items():
             if len(times) >= rules.flap_count:
                 verdict.alerts[f"flapping/{target}"] = (
                     f"{target} is flapping. It will be moved only if it stays down for {rules.flap_hold:g} s."
                 )
         if crowd := self._mass_failure(intent):
-            self._stopped_until, self._stop_reason = now + rules.mass_failure_hold, some(crowd)
-        if now < self._stopped_until or crowd:
+            self.holds = replace(self.holds, crowd=some(crowd), crowd_ended=math.inf)
+        elif self.holds.crowd_ended == math.inf:
+            self.holds = replace(self.holds, crowd_ended=now)
+        if now < self.holds.crowd_ended + rules.mass_failure_hold:
             verdict.stopped = True
             verdict.alerts["mass-failure"] = (
-                f"Many switches went down together ({self._stop_reason}). That looks like a power or OCS failure, so "
+                f"Many switches went down together ({self.holds.crowd}). That looks like a power or OCS failure, so "
                 f"nothing moves automatically until {rules.mass_failure_hold:g} s after it ends, or `ofm resume`."
             )
             return verdict
-        verdict.ripe = [target for target in self._since if self.due(target) <= now]
-        verdict.next_due = min((self.due(target) for target in self._since if self.due(target) > now), default=None)
+        due = {target: since + self.hold_for(target, rules.hold_down) for target, since in self._since.items()}
+        verdict.ripe = [target for target, at in due.items() if at <= now]
+        verdict.next_due = min((at for at in due.values() if at > now), default=None)
         return verdict
 
     def lift_stop(self) -> None:
-        self._stopped_until = float("-inf")
+        self.holds = replace(self.holds, crowd="", crowd_ended=-math.inf)
+
+    def _count_recoveries(self, targets: Collection[str], in_sight: Callable[[str], bool], now: float) -> None:
+        """A port that has become part of a dead device has not recovered, and nor has a part that is out of sight."""
+        rules, recoveries = self._rules, dict(self.holds.recoveries)
+        device_of = {target: self._plant.part(target)[0] for target in (*self._since, *targets)}
+        for target in sorted(self._since.keys() - set(targets) - self._remnants):
+            if device_of[target] not in targets and in_sight(target):
+                recoveries[target] = [*recoveries.get(target, ()), now][-rules.flap_count :]
+        ports = (target for target in targets if device_of[target] != target)
+        self._remnants = {port for port in ports if port in self._remnants or device_of[port] in self._since}
+        recent = {target: [at for at in times if now - at < rules.flap_window] for target, times in recoveries.items()}
+        self.holds = replace(self.holds, recoveries={target: times for target, times in recent.items() if times})
 
     def _mass_failure(self, intent: Intent) -> list[str]:
         devices = self._plant.devices

@@ -12,8 +12,8 @@ from ofm.model.operation import Operation
 class Journal(Protocol):
     """Durable state. Writes raise StoreError or NotLeader, and are all or nothing."""
 
-    def record(self, operation: Operation | None, edits: Sequence[Edit] = ()) -> None:
-        """Store the operation, and with it commit these edits to the intent."""
+    def record(self, operations: Sequence[Operation], edits: Sequence[Edit] = ()) -> None:
+        """Store the operations, and with them commit these edits to the intent."""
 
     def edits(self) -> list[Edit]:
         """Each entry in which the intent differs from the tables, with the tables' value as `old`."""

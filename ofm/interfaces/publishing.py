@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
+from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Topology
 
 
@@ -26,6 +27,16 @@ class Node:
     region: str = ""
     labels: Mapping[str, str] | None = None
     annotations: Mapping[str, str] | None = None
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a provider is given beside its parameters."""
+
+    workspace: Workspace
+    creds: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    page_size: int | None = None
+    own_topology: Callable[[], Topology] | None = None
 
 
 class Provider(Protocol):

@@ -1,21 +1,15 @@
-"""What the controller needs from the schedulers."""
+"""What the controller needs from a scheduler that it publishes to."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Protocol
 
 from ofm.topology.canonical import Topology
 
 
 class Publisher(Protocol):
+    """One scheduler. It is called by one thread at a time."""
+
     def publish(self, topology: Callable[[], Topology]) -> None:
-        """Tell every configured scheduler. Raises UpstreamError if any could not be told."""
-
-
-class Scheduler(Protocol):
-    def drain(self, hosts: Sequence[str], operation: str) -> None:
-        """Take hosts out of service, marked with the operation's id."""
-
-    def release(self, operation: str) -> None:
-        """Return the hosts that carry this mark, and no others."""
+        """Raises UpstreamError if the scheduler could not be told."""

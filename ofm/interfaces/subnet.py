@@ -16,7 +16,7 @@ class SubnetChange:
     operation: str
     plant: Plant
     intent: Intent
-    """The fabric once the whole operation is done."""
+    """The fabric as it is lit now."""
     up: Sequence[Wire]
     down: Sequence[Wire]
 
@@ -30,8 +30,13 @@ class LinksDown(SubnetError):
 
 
 class SubnetManager(Protocol):
+    """Several threads call it at once."""
+
     def converge(self, change: SubnetChange) -> str | None:
-        """Return once the new links carry routes, with a note on any that are out of reach."""
+        """Return once the new links carry routes, with a note on any that are out of reach.
+
+        It may be told the same again. While it waits, it calls `give_way`.
+        """
 
     def links(self, plant: Plant, intent: Intent) -> set[Wire] | None:
         """The links that it sees now, or None if it cannot say."""

@@ -10,8 +10,10 @@ from ofm.model.intent import Intent
 from ofm.model.plant import Port
 
 _BY_PORT = ("links", "detours", "seats")
-_BY_ROLE = ("bindings", "tenants")
+_BY_NAME = ("bindings", "tenants", "condemned")
 _FLAGS = ("failed", "failed_ports", "parked", "quarantined")
+MARKS = frozenset({"failed", "failed_ports", "parked", "condemned"})
+"""The sections that say what state a part is in. They move no light."""
 _FIELD_OF = {"seats": "port_map"}
 """A section's name is stored, and is part of every plan's checksum, so it outlives a rename in the code."""
 
@@ -39,7 +41,7 @@ def section_of(intent: Intent, section: str) -> Any:
 
 def edits_between(before: Intent, after: Intent) -> tuple[Edit, ...]:
     found: list[Edit] = []
-    for section in (*_BY_PORT, *_BY_ROLE, *_FLAGS):
+    for section in (*_BY_PORT, *_BY_NAME, *_FLAGS):
         old, new = section_of(before, section), section_of(after, section)
         if old is new:
             continue
@@ -47,7 +49,7 @@ def edits_between(before: Intent, after: Intent) -> tuple[Edit, ...]:
             for item in old ^ new:
                 key = (item,) if isinstance(item, str) else tuple(item)
                 found.append(Edit(section, key, item in old or None, item in new or None))
-        elif section in _BY_ROLE:
+        elif section in _BY_NAME:
             found += (Edit(section, (role,), was, now) for role, was, now in _differences(old, new))
         else:
             for role, ports_were, ports_now in _differences(old, new):

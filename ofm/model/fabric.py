@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import itertools
 from collections import Counter
 from collections.abc import Iterator
@@ -21,6 +22,16 @@ class Fabric:
     def intent(self) -> Intent:
         """The intent before any operation."""
         return Intent.initial(self.plant, self.links)
+
+    @cached_property
+    def digest(self) -> str:
+        """It is part of every saved plan's checksum, so how it is worked out must not change."""
+        digest = hashlib.sha256()
+        devices = ((d.name, d.kind, d.model, str(d.spare)) for d in self.plant.devices.values())
+        fibers = ((*port, fiber.ocs, f"{fiber.ingress}>{fiber.egress}") for port, fiber in self.plant.fibers.items())
+        for rows in (devices, ((*a, *b) for a, b in self.links), fibers):
+            digest.update("\n".join(map("\0".join, rows)).encode())
+        return digest.hexdigest()[:16]
 
     def wires(self) -> Iterator[Wire]:
         """Before any operation, each role is played by the device that it is named after."""

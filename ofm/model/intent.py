@@ -10,10 +10,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ofm.model.plant import Link, Plant, Port, Wire
+from ofm.model.plant import Link, Part, Plant, Port, Wire
 from ofm.names import natural
 
 Wiring = Mapping[str, Mapping[str, Port]]
+BY_LIGHT, BY_SUBNET = "light", "subnet"
+CLEARED = "cleared"
+"""Stays in `condemned` once ofm has cleared a part, so that a person's `repair` of it is no error."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,13 @@ class Intent:
     detours: Wiring = field(default_factory=dict)
     """Links that stand in for those which isolation keeps dark."""
     quarantined: frozenset[str] = frozenset()
+    condemned: Mapping[str, str] = field(default_factory=dict)
+    """The parts that ofm marked as failed on its own evidence, and which evidence. A person marked the others."""
+    interim: Mapping[Port, Port | None] = field(default_factory=dict)
+    """While a change is under way: the device ports whose light is not where the links say, and their far ends.
+
+    It is worked out from the operation's trail, and never stored. Wires follow it; links between roles do not.
+    """
 
     @staticmethod
     def initial(plant: Plant, links: Iterable[Link]) -> Intent:
@@ -97,6 +107,8 @@ class Intent:
 
     def far_end(self, port: Port) -> Port | None:
         """The device port that light from this device port should reach."""
+        if port in self.interim:
+            return self.interim[port]
         near = self.role_port(port)
         if near is None:
             return None
@@ -116,16 +128,42 @@ class Intent:
         return Wire.between(self.physical(link.a), self.physical(link.b))
 
     def wires(self) -> Iterator[Wire]:
-        return map(self.wire, self.role_links())
+        yield from (wire for wire in map(self.wire, self.role_links()) if wire.a not in self.interim)
+        yield from (Wire(near, far) for near, far in self.interim.items() if far and near < far)
 
     def wires_of(self, role: str) -> set[Wire]:
-        return {self.wire(Link(Port(role, name), peer)) for name, peer in self.peers(role).items()}
+        wires = {self.wire(Link(Port(role, name), peer)) for name, peer in self.peers(role).items()}
+        if not self.interim:
+            return wires
+        return {w for w in wires if w.a not in self.interim}.union(self._interim_wires.get(self.device_of(role), ()))
+
+    @cached_property
+    def _interim_wires(self) -> dict[str, list[Wire]]:
+        by_device: dict[str, list[Wire]] = {}
+        for near, far in self.interim.items():
+            if far:
+                by_device.setdefault(near.device, []).append(Wire.between(near, far))
+        return by_device
+
+    def has_wire(self, wire: Wire) -> bool:
+        return self.far_end(wire.a) == wire.b
 
     def works(self, wire: Wire) -> bool:
         return not any(end.device in self.failed or end in self.failed_ports for end in wire)
 
-    def mark_failed(self, device: str) -> Intent:
-        return replace(self, failed=self.failed | {device}, parked=self.parked - {device})
+    def is_failed(self, part: Part) -> bool:
+        return part in (self.failed_ports if isinstance(part, Port) else self.failed)
+
+    def mark_failed(self, part: Part, evidence: str | None = None) -> Intent:
+        """Without evidence it is a person's word, which only a person takes back."""
+        noted = self.with_evidence([part], evidence)
+        if isinstance(part, Port):
+            return replace(noted, failed_ports=self.failed_ports | {part})
+        return replace(noted, failed=self.failed | {part}, parked=self.parked - {part})
+
+    def with_evidence(self, parts: Iterable[Part], evidence: str | None) -> Intent:
+        given = {**self.condemned, **dict.fromkeys(map(str, parts), evidence)}
+        return replace(self, condemned={name: source for name, source in given.items() if source})
 
     def bind(self, role: str, device: str, ports: Mapping[str, str]) -> Intent:
         bindings = {**self.bindings, role: device}

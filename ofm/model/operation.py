@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from ofm.model.edits import Edit
-from ofm.model.plant import CrossConnect, Port, Wire
+from ofm.model.edits import MARKS, Edit
+from ofm.model.plant import CrossConnect, Link, Port, Wire
 
 State = Literal["planned", "running", "done", "refused", "rolled_back", "needs_attention"]
 STEPS = ("plan", "switch", "subnet", "publish", "total")
+LIGHT, SUBNET, PUBLISH, RELEASE = "light", "subnet", "publish", "release"
+"""The steps that may be pending, beside the part of an OCS."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Request:
     """An idempotency key: the same actor and key get the first answer again."""
     checksum: str | None = None
     """From a saved plan. The request is refused if it now plans anything else."""
+    evidence: str | None = None
+    """What ofm itself saw, if that is why it asks."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +50,26 @@ class Stage:
         return {ocs: Stage(tuple(gone), tuple(new)) for ocs, (gone, new) in sorted(sides.items())}
 
 
-def ocs_ports(stages: Iterable[Stage]) -> set[tuple[str, int]]:
-    return {(p.ocs, number) for stage in stages for p in stage.pairs for number in (p.ingress, p.egress)}
+class Step(NamedTuple):
+    """A stage as wires."""
+
+    gone: tuple[Wire, ...] = ()
+    new: tuple[Wire, ...] = ()
+
+    def plus(self, other: Step) -> Step:
+        return Step(self.gone + other.gone, self.new + other.new)
+
+
+def ocs_ports(pairs: Iterable[CrossConnect]) -> dict[str, frozenset[int]]:
+    found: dict[str, set[int]] = {}
+    for ocs, ingress, egress in pairs:
+        found.setdefault(ocs, set()).update((ingress, egress))
+    return {ocs: frozenset(found[ocs]) for ocs in sorted(found)}
+
+
+def switch_step(ocs: str) -> str:
+    """The name under which a part that is still owed to an OCS is pending."""
+    return f"switch:{ocs}"
 
 
 @dataclass(frozen=True)
@@ -61,10 +83,9 @@ class Operation:
     key: str | None = None
     reason: str | None = None
     stages: tuple[Stage, ...] = ()
-    stage: int = 0
-    """The stage in flight. Those before it are applied, and those after it are not."""
     edits: tuple[Edit, ...] = ()
     facts: tuple[Edit, ...] = ()
+    """The edits that hold even if no light can be moved."""
     removed: tuple[Wire, ...] = ()
     added: tuple[Wire, ...] = ()
     lowest_capacity: float | None = None
@@ -76,10 +97,68 @@ class Operation:
     notes: tuple[str, ...] = ()
     report: Mapping[str, Any] = field(default_factory=dict)
     timings_ms: Mapping[str, float] = field(default_factory=dict)
+    basis: str | None = None
+    """The fingerprint of the tables and the intent that the plan was made on."""
+    rolls_forward: bool = False
+    """Its edits are committed before its light moves, and what an OCS does not take stays owed."""
+    reviewed: bool = False
+    """It came with a plan's checksum, so planning it again must give the same change."""
+    forced: bool = False
+    """It goes ahead although its new ports are dark."""
+    evidence: str | None = None
+    prepared: tuple[str, ...] = ()
+    """The prepare steps that were begun."""
+    trail: tuple[Step, ...] = ()
+    """The stages begun and not yet committed or taken back. A failover in between keeps their wires current."""
+    owed: Mapping[str, frozenset[int]] = field(default_factory=dict)
+    """The ports of each OCS that may not yet be as the intent and the trail have them."""
+    passing: tuple[Wire, ...] = ()
+    """Wires that it moved on the way, and that are in neither `removed` nor `added`."""
+    cause: str | None = None
+    """Why it is going back."""
+    answered_by: str | None = None
+    """The later operation that ended its request, as when its spare stayed dark."""
 
     @property
     def unsettled(self) -> bool:
         return self.state in ("running", "needs_attention")
+
+    @property
+    def sections(self) -> set[str]:
+        return {edit.section for edit in self.edits}
+
+    @property
+    def only_marks(self) -> bool:
+        return not self.stages and self.sections <= MARKS
+
+    @property
+    def rewires(self) -> bool:
+        """It changes which roles are linked, and not just which ports carry them."""
+        return bool(self.sections & {"links", "detours", "tenants"})
+
+    @property
+    def traded_devices(self) -> set[str]:
+        """The devices that take or leave a role."""
+        return {name or e.key[0] for e in self.edits if e.section == "bindings" for name in (e.old, e.new)}
+
+    @property
+    def new_ports(self) -> set[Port]:
+        """The spare's ports, or the spare port, that it brings into use."""
+        if self.rewires or not self.sections & {"bindings", "seats"}:
+            return set()
+        before = {end for wire in self.removed for end in wire}
+        return {end for wire in self.added if not before.isdisjoint(wire) for end in wire} - before
+
+    @property
+    def wires(self) -> tuple[Wire, ...]:
+        return self.removed + self.added + self.passing
+
+    def passed(self, wires: Iterable[Wire]) -> Operation:
+        return replace(self, passing=tuple(sorted({*self.passing, *wires} - {*self.removed, *self.added})))
+
+    def refused(self, why: object) -> Operation:
+        reason = f"{why} Nothing was moved."
+        return replace(self, state="refused", reason=reason, stages=(), edits=(), removed=(), added=(), hosts=())
 
     @property
     def bindings(self) -> dict[str, str]:
@@ -113,27 +192,6 @@ class Operation:
             "report": dict(self.report),
         }
 
-    def to_record(self) -> dict[str, Any]:
-        """The form that the journal stores. Tuples become JSON lists."""
-        record = {**vars(self), "stages": [(stage.disconnect, stage.connect) for stage in self.stages]}
-        record["regardless"] = record.pop("facts")
-        return record
 
-    @staticmethod
-    def from_record(record: Mapping[str, Any]) -> Operation:
-        values = dict(record)
-        values["facts"] = values.pop("regardless")
-        values["stages"] = tuple(
-            Stage(*(tuple(CrossConnect(*pair) for pair in side) for side in stage)) for stage in record["stages"]
-        )
-        for name in ("edits", "facts"):
-            values[name] = tuple(Edit.from_json(*edit) for edit in values[name])
-        for name in ("removed", "added"):
-            values[name] = tuple(Wire(Port(*a), Port(*b)) for a, b in record[name])
-        for name in ("hosts", "tenants", "notes"):
-            values[name] = tuple(record[name])
-        return Operation(**values)
-
-
-def link_json(link: Wire) -> dict[str, str]:
+def link_json(link: Link | Wire) -> dict[str, str]:
     return {"a_device": link.a.device, "a_port": link.a.name, "b_device": link.b.device, "b_port": link.b.name}

@@ -21,6 +21,10 @@ class Port(NamedTuple):
         return f"{self.device}:{self.name}"
 
 
+Part = str | Port
+"""What can fail: a device, or one of its ports."""
+
+
 class Link(NamedTuple):
     """A duplex link between roles, in the roles' own port names. Make one with `between`, which orders the ends."""
 
@@ -104,7 +108,7 @@ class Plant:
             self.receivers[fiber.ocs][fiber.egress] = port
         self.spares_on: dict[str, list[str]] = {}
         for spare in self.spares:
-            for ocs in {fiber.ocs for fiber in self.fibered[spare].values()}:
+            for ocs in self.units_of(spare):
                 self.spares_on.setdefault(ocs, []).append(spare)
 
     def of_kind(self, *kinds: str) -> list[str]:
@@ -127,6 +131,13 @@ class Plant:
             if text[: colon.start()] in self.devices:
                 return text[: colon.start()], text[colon.end() :]
         return self.device(text.partition(":")[0]).name, None
+
+    def named_part(self, text: str) -> Part:
+        device, port = self.part(text)
+        return device if port is None else Port(device, port)
+
+    def units_of(self, device: str) -> set[str]:
+        return {fiber.ocs for fiber in self.fibered[device].values()}
 
     def cross_connects(self, wire: Wire) -> tuple[CrossConnect, ...]:
         """The two cross-connects of an optical wire; none for a direct cable."""

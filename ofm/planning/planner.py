@@ -4,25 +4,23 @@ from __future__ import annotations
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ofm.errors import Refused
-from ofm.model.edits import Edit, edits_between
+from ofm.model.edits import MARKS, Edit, edits_between
 from ofm.model.intent import Intent
-from ofm.model.operation import Stage
-from ofm.model.plant import CrossConnect, Plant, Wire
+from ofm.model.operation import Stage, Step
+from ofm.model.plant import Plant, Wire
 from ofm.names import natural
+from ofm.planning.cross_connects import stage_of, step_of
 from ofm.planning.policy import Decision
 from ofm.planning.staging import NoSafeOrder, stage_safely
-
-Tables = Mapping[str, Mapping[int, int]]
-"""Cross-connects as read off the switches: OCS, then ingress, then egress."""
+from ofm.planning.trails import Trail, ports_in, step_between, with_trails
 
 
 @dataclass(frozen=True)
 class Plan:
-    stages: tuple[Stage, ...]
+    stages: tuple[Stage, ...] = ()
     edits: tuple[Edit, ...] = ()
     removed: tuple[Wire, ...] = ()
     added: tuple[Wire, ...] = ()
@@ -35,22 +33,27 @@ class Plan:
         return hashlib.sha256(repr((revision, self.stages, self.edits)).encode()).hexdigest()[:16]
 
 
-def plan(plant: Plant, before: Intent, decision: Decision) -> Plan:
+def plan(plant: Plant, before: Intent, decision: Decision, trail: Trail = ()) -> Plan:
+    """The stages start where `trail` has left the light. All else describes the whole change."""
+    if decision.correction:
+        return Plan((decision.correction,), (), *step_of(plant, decision.correction))
     after = decision.intent
     edits = edits_between(before, after)
-    roles = {edit.key[0] for edit in edits if edit.section not in ("failed", "failed_ports", "parked")}
-    roles &= before.links.keys()
+    roles = {edit.key[0] for edit in edits if edit.section not in MARKS} & before.links.keys()
     old = {wire for role in roles for wire in before.wires_of(role)}
     new = {wire for role in roles for wire in after.wires_of(role)}
     removed, added = sorted(old - new), sorted(new - old)
     _require_safe(plant, before, after, removed, added)
-    stages: tuple[Stage, ...] = (stage_of(plant, removed, added),) if removed or added else ()
+    start, rest = with_trails(before, [trail]), Step(tuple(removed), tuple(added))
+    if trail:
+        rest = step_between(start, after, ports_in([(rest,)]))
+    stages: tuple[Stage, ...] = (stage_of(plant, rest),) if any(rest) else ()
     lowest = _capacity_in_one_step(plant, decision.facts or before, after, removed, added)
     notes: tuple[str, ...] = ()
     if decision.staged and stages:
         try:
-            steps, lowest, notes = stage_safely(plant, before, removed, added, decision.min_capacity)
-            stages = tuple(stage_of(plant, *step) for step in steps)
+            steps, lowest, notes = stage_safely(plant, before, start, rest, decision.min_capacity)
+            stages = tuple(stage_of(plant, step) for step in steps)
         except NoSafeOrder:
             if not decision.best_effort:
                 raise
@@ -67,10 +70,6 @@ def plan(plant: Plant, before: Intent, decision: Decision) -> Plan:
         tuple(sorted(tenant for tenant in tenants if tenant)),
         notes,
     )
-
-
-def stage_of(plant: Plant, removed: Iterable[Wire], added: Iterable[Wire]) -> Stage:
-    return Stage(*(tuple(sorted(p for wire in side for p in plant.cross_connects(wire))) for side in (removed, added)))
 
 
 def _require_safe(plant: Plant, before: Intent, after: Intent, removed: list[Wire], added: list[Wire]) -> None:
@@ -116,38 +115,3 @@ def _hosts_affected(plant: Plant, intent: Intent, devices: set[str]) -> tuple[st
             below = (peer.device for peer in intent.peers(role).values())
             hosts.update(intent.device_of(name) for name in below if plant.kind(name) == "host")
     return tuple(sorted(hosts, key=natural))
-
-
-def fit(plant: Plant, stages: Sequence[Stage], tables: Tables, force: bool = False) -> tuple[Stage, ...]:
-    """The exact changes that give each stage's ports its result, from what the switches now hold.
-
-    A stray cross-connect of ours on those ports is removed. Someone else's is never touched,
-    unless `force` says to take the port back.
-    """
-    egress_of = {ocs: dict(table) for ocs, table in tables.items()}
-    ingress_of = {ocs: {egress: ingress for ingress, egress in table.items()} for ocs, table in tables.items()}
-    fitted = []
-    for stage in stages:
-        wanted, present = set(stage.connect), set()
-        for pair in stage.pairs:
-            ocs, ingress, egress = pair
-            for held in ((ingress, egress_of[ocs].get(ingress)), (ingress_of[ocs].get(egress), egress)):
-                if held[0] is None or held[1] is None:
-                    continue
-                found = CrossConnect(ocs, held[0], held[1])
-                if force or plant.owns(found) or found in stage.pairs:
-                    present.add(found)
-                elif pair in wanted:
-                    raise Refused(
-                        f"Cross-connect {found} holds a port that {pair} needs. Its other end is not in the "
-                        "fibers table, so it is someone else's. Remove it, or run `ofm sync --force`."
-                    )
-        exact = Stage(tuple(sorted(present - wanted)), tuple(sorted(wanted - present)))
-        for ocs, ingress, egress in exact.disconnect:
-            del egress_of[ocs][ingress]
-            ingress_of[ocs].pop(egress, None)
-        for ocs, ingress, egress in exact.connect:
-            egress_of[ocs][ingress], ingress_of[ocs][egress] = egress, ingress
-        if exact.pairs:
-            fitted.append(exact)
-    return tuple(fitted)

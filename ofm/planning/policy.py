@@ -1,15 +1,38 @@
-"""What a policy is given, and what it gives back."""
+"""What a policy is, what it is given, and what it gives back."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import Field
 
 from ofm.errors import Refused
 from ofm.model.intent import Intent, Wiring
-from ofm.model.operation import Operation, Request
-from ofm.model.plant import Plant
+from ofm.model.operation import Operation, Stage
+from ofm.model.plant import Plant, Port
+from ofm.model.strict import Strict
+
+Name = Annotated[str, Field(min_length=1, max_length=260)]
+
+
+class Params(Strict):
+    """A policy's parameters. A policy does no I/O, so they also say what must be looked up for it."""
+
+    def switches_to_read(self, plant: Plant) -> Sequence[str]:
+        return ()
+
+    def earlier_operation(self) -> str | None:
+        return None
+
+
+class Disruptive(Params):
+    drain: bool = False
+
+
+class Staged(Disruptive):
+    min_capacity: Annotated[float, Field(ge=0, le=1)] | None = None
 
 
 @dataclass(frozen=True)
@@ -18,9 +41,20 @@ class Situation:
     intent: Intent
     as_cabled: Wiring
     """The links as the fabric's tables have them."""
-    dark_spares: frozenset[str] = frozenset()
+    in_force: Intent
+    """The intent, with the stages that other changes have begun."""
+    taken: frozenset[Port] = frozenset()
+    """The ports that those stages use."""
+    doubtful: frozenset[str] = frozenset()
+    """Devices that have a dark port."""
+    dark: frozenset[str] = frozenset()
+    """Devices with no light on any port that can be measured."""
+    evidence: str | None = None
+    """What ofm itself saw, if that is why it asks."""
     earlier: Operation | None = None
-    """The operation that the request names, for an undo."""
+    cross_connects: Mapping[str, Mapping[int, int]] = field(default_factory=dict)
+    unreadable: Mapping[str, str] = field(default_factory=dict)
+    """The error of each switch that was to be read, and did not answer."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +66,10 @@ class Decision:
     best_effort: bool = False
     """If no safe order of stages exists, go in one step instead of refusing."""
     min_capacity: float | None = None
+    forced: bool = False
+    """Go ahead although the new ports are dark."""
+    correction: Stage | None = None
+    """Cross-connects to change with no change to the intent."""
     notes: tuple[str, ...] = ()
     report: Mapping[str, Any] = field(default_factory=dict)
 
@@ -44,4 +82,19 @@ class Degraded(Refused):
         self.facts = facts
 
 
-Policy = Callable[[Situation, Request], Decision]
+P = TypeVar("P", bound=Params)
+
+
+@dataclass(frozen=True)
+class Policy(Generic[P]):
+    kind: str
+    params: type[P]
+    decide: Callable[[Situation, P], Decision]
+    rolls_forward: bool = False
+    """What it replaces is dead. It waits for no other change, and owes what it cannot move. The others are
+    voluntary: they take turns, and are all or nothing."""
+    searches: bool = False
+    """Planning it may take minutes, so that is done in a process of its own."""
+
+
+Catalog = Mapping[str, Policy[Any]]

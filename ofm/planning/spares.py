@@ -26,11 +26,17 @@ class NoSpareFits(Refused):
 
 
 def assign_role(
-    plant: Plant, intent: Intent, role: str, device: str, leave: Collection[Port] = (), mind_budget: bool = True
+    plant: Plant,
+    intent: Intent,
+    role: str,
+    device: str,
+    leave: Collection[Port] = (),
+    mind_budget: bool = True,
+    taken: Collection[Port] = (),
 ) -> Intent:
     """Give the role to the device. Links keep their port where they can.
 
-    `leave` holds failed ports whose links may stay where they are.
+    `leave` holds failed ports whose links may stay where they are. No link is moved onto a `taken` port.
     """
     wanted, actual = plant.devices[role], plant.devices[device]
     if wanted.kind != actual.kind:
@@ -62,6 +68,7 @@ def assign_role(
 
     chosen = _keep_ports(current, needs, usable, flaw)
     idle = {port: ocs for port, ocs in usable.items() if (device, port) not in intent.failed_ports}
+    idle = {port: ocs for port, ocs in idle.items() if (device, port) not in taken or port in chosen.values()}
     if not _take_free_ports(chosen, needs, idle, flaw):
         chosen = _match_ports(f"{device} has no working port for {role}", needs, idle, flaw)
     return intent.bind(role, device, chosen)
@@ -114,10 +121,13 @@ def _require_all_optical(plant: Plant, intent: Intent, role: str) -> None:
         )
 
 
-def assign_best_spare(plant: Plant, intent: Intent, role: str, doubtful: Collection[str] = ()) -> Intent:
+def assign_best_spare(
+    plant: Plant, intent: Intent, role: str, doubtful: Collection[str] = (), unusable: Mapping[str, str] | None = None
+) -> Intent:
     """Give the role to the spare that fits with the fewest ports left over.
 
-    Larger spares are kept for the roles that need them. `doubtful` spares come last.
+    Larger spares are kept for the roles that need them. `doubtful` spares come last. `unusable` ones
+    are passed over, each for its reason.
     """
     kind = plant.kind(role)
     home = plant.fibered[role]
@@ -129,10 +139,12 @@ def assign_best_spare(plant: Plant, intent: Intent, role: str, doubtful: Collect
         return sorted(spares, key=lambda s: (s in doubtful, s != role, len(plant.fibered[s]), natural(s)))
 
     # Only a spare on one of the role's own OCS units can fit. The others serve to explain a refusal.
-    return _first_that_fits(plant, intent, role, ranked(nearby) or ranked(plant.spares))
+    return _first_that_fits(plant, intent, role, ranked(nearby) or ranked(plant.spares), unusable or {})
 
 
-def _first_that_fits(plant: Plant, intent: Intent, role: str, spares: Iterable[str]) -> Intent:
+def _first_that_fits(
+    plant: Plant, intent: Intent, role: str, spares: Iterable[str], unusable: Mapping[str, str]
+) -> Intent:
     reasons = []
     try:
         _require_all_optical(plant, intent, role)
@@ -140,9 +152,13 @@ def _first_that_fits(plant: Plant, intent: Intent, role: str, spares: Iterable[s
         raise NoSpareFits(f"No spare can fill {role}. {error}") from None
     for spare in spares:
         try:
-            return assign_role(plant, intent, role, spare)
+            assigned = assign_role(plant, intent, role, spare)
         except DoesNotFit as error:
             reasons.append(str(error))
+            continue
+        if spare not in unusable:
+            return assigned
+        reasons.insert(0, unusable[spare])
     more = [f"{len(reasons) - 4} more spares do not fit."] if len(reasons) > 4 else []
     why = " ".join(reasons[:4] + more) or f"There is no free spare {plant.kind(role)}."
     raise NoSpareFits(f"No spare can fill {role}. {why}")

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from ofm.errors import Refused
 from ofm.model.intent import Intent
+from ofm.model.operation import Step
 from ofm.model.plant import Plant, Wire
 from ofm.paths.components import components
 from ofm.paths.reachability import Mesh, parted_pair
@@ -27,25 +28,18 @@ class NoSafeOrder(Refused):
     pass
 
 
-class Step(NamedTuple):
-    gone: tuple[Wire, ...] = ()
-    new: tuple[Wire, ...] = ()
-
-    def plus(self, other: Step) -> Step:
-        return Step(self.gone + other.gone, self.new + other.new)
-
-
 class Staging(NamedTuple):
     steps: list[Step]
     lowest_capacity: float | None
     notes: tuple[str, ...]
 
 
-def stage_safely(
-    plant: Plant, before: Intent, removed: Sequence[Wire], added: Sequence[Wire], floor: float | None
-) -> Staging:
-    """With no floor given, aim for the default, and settle for the best that can be had."""
-    change = _Change(plant, before, removed, added)
+def stage_safely(plant: Plant, origin: Intent, start: Intent, whole: Step, floor: float | None) -> Staging:
+    """With no floor given, aim for the default, and settle for the best that can be had.
+
+    `start` differs from `origin` if the change is half done. The floor is still a share of what the origin had.
+    """
+    change = _Change(plant, origin, start, whole)
     wanted = DEFAULT_FLOOR if floor is None else floor
     steps, notes = change.order(wanted), change.warnings()
     if steps is None:
@@ -69,12 +63,13 @@ def stage_safely(
 
 
 class _Change:
-    def __init__(self, plant: Plant, before: Intent, removed: Sequence[Wire], added: Sequence[Wire]) -> None:
-        self._works = before.works
-        working = [wire for wire in before.wires() if before.works(wire)]
+    def __init__(self, plant: Plant, origin: Intent, start: Intent, whole: Step) -> None:
+        self._works = start.works
+        working = [wire for wire in start.wires() if start.works(wire)]
         self._mesh = Mesh(plant, working)
-        self._whole = Step(tuple(removed), tuple(added))
-        first, uplinks_before = self._mesh.islands(), self._mesh.uplinks.copy()
+        self._whole, removed = whole, whole.gone
+        at_origin = self._mesh if start is origin else Mesh(plant, [w for w in origin.wires() if origin.works(w)])
+        first, uplinks_before = self._mesh.islands(), at_origin.uplinks.copy()
         self._play(self._whole)
         self._promised = first, self._mesh.islands()
         leaves = {end.device for wire in removed for end in wire if plant.kind(end.device) == "leaf"}

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ofm.errors import BadInput, Refused
-from ofm.model.edits import Edit, edited, edits_between
+from ofm.errors import BadInput, NotFound, Refused
+from ofm.model.edits import MARKS, Edit, edited, edits_between
 from ofm.model.fabric import Fabric
 from ofm.model.intent import Intent
 from ofm.model.plant import Link, Plant, Port
@@ -26,11 +26,9 @@ def stored_intent(fabric: Fabric, stored: Sequence[Edit]) -> tuple[Intent, list[
                 f"links: the row for {Port(*edit.key)} was edited, but an operation has since linked that port to "
                 f"{edit.new or 'nothing'}. Put the row back, and make the change with `ofm apply`."
             )
-        elif edit.section in ("failed", "failed_ports", "parked") and name not in plant.devices:
+        elif edit.section in MARKS and not _is_installed(plant, name):
             absorbed.append(edit.inverse())
-        elif name not in (
-            plant.devices if edit.section in ("failed", "failed_ports", "parked", "quarantined") else base.links
-        ):
+        elif edit.section not in MARKS and name not in (plant.devices if edit.section == "quarantined" else base.links):
             problems.append(
                 f"devices: {name} was removed or made a spare, but the state still uses it ({edit.section}). "
                 "Put the row back; restore or release it first."
@@ -48,6 +46,14 @@ def stored_intent(fabric: Fabric, stored: Sequence[Edit]) -> tuple[Intent, list[
     if problems:
         raise BadInput("The fabric tables contradict the stored state. Nothing was changed.", *dict.fromkeys(problems))
     return fitted, [*absorbed, *edits_between(intent, fitted)]
+
+
+def _is_installed(plant: Plant, part: str) -> bool:
+    try:
+        plant.part(part)
+    except NotFound:
+        return False
+    return True
 
 
 def _contradictions(plant: Plant, intent: Intent, edits: Sequence[Edit]) -> Iterator[str]:

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 from ofm.model.intent import Intent
-from ofm.model.plant import SWITCH_KINDS, Link, Plant, Port
+from ofm.model.plant import SWITCH_KINDS, Plant, Port
 from ofm.names import natural
 from ofm.paths.components import components
 from ofm.topology.canonical import Host, Topology
@@ -22,22 +22,21 @@ Group = frozenset[str]
 
 def fabric_topology(plant: Plant, intent: Intent, by_role: bool = False, dark: Collection[Port] = ()) -> Topology:
     """The topology that works now: without failed parts, and without links on `dark` ports."""
-    suspect = {port.device for port in (*dark, *intent.failed_ports)} | intent.failed
+    suspect = {port.device for port in (*dark, *intent.failed_ports, *intent.interim)} | intent.failed
     suspect_roles = {intent.role_of(device) for device in suspect}
 
-    def usable(role: str, name: str, peer: Port) -> bool:
-        wire = intent.wire(Link(Port(role, name), peer))
-        return intent.works(wire) and wire.a not in dark and wire.b not in dark
+    def reached_from(role: str) -> set[str]:
+        wires = (w for w in intent.wires_of(role) if intent.works(w) and w.a not in dark and w.b not in dark)
+        return {far for wire in wires for end in wire if (far := intent.role_of(end.device)) and far != role}
 
     def shown(role: str) -> str:
         return role if by_role else intent.device_of(role)
 
     neighbors = {}
     for role in intent.links:
-        peers = intent.peers(role)
-        near = {peer.device for peer in peers.values()}
+        near = {peer.device for peer in intent.peers(role).values()}
         if role in suspect_roles or not near.isdisjoint(suspect_roles):
-            near = {peer.device for name, peer in peers.items() if usable(role, name, peer)}
+            near = reached_from(role)
         neighbors[shown(role)] = near if by_role or not intent.bindings else set(map(shown, near))
     levels = {shown(r): SWITCH_KINDS.index(plant.kind(r)) for r in intent.links if plant.devices[r].is_switch}
     paths = fold(neighbors, levels, stand_ins=() if by_role else set(intent.bindings.values()))

@@ -7,12 +7,15 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from ofm.errors import NotFound, Refused
-from ofm.model.intent import Intent, Wiring
+from ofm.model.intent import Intent
 from ofm.model.plant import Link, Plant, Port
 from ofm.names import natural
-from ofm.planning.policy import Decision
+from ofm.planning.policy import Decision, Name, Policy, Situation, Staged
 from policies.topology.port_choice import Pair, TooFewPorts, choose_ports
 from policies.topology.rewire import pair_of, planned_links, with_links
 
@@ -23,6 +26,12 @@ ROUTING = {
     "full-mesh": ("minhop", "That holds while every pair of leaves keeps a link; lash also survives losing one"),
     **dict.fromkeys(DIMENSIONS, _CYCLIC),
 }
+
+
+class Reshape(Staged):
+    shape: Literal["fat-tree", "ring", "torus-2d", "torus-3d", "full-mesh"]
+    dimensions: Annotated[list[int], Field(max_length=3)] = Field(default_factory=list)
+    tenant: Name | None = None
 
 
 @dataclass(frozen=True)
@@ -39,7 +48,8 @@ class LeafLayer:
     """The same layer as the tables have it."""
 
     @staticmethod
-    def of(plant: Plant, intent: Intent, as_cabled: Wiring, tenant: str | None) -> LeafLayer:
+    def of(now: Situation, tenant: str | None) -> LeafLayer:
+        plant, intent, as_cabled = now.plant, now.intent, now.as_cabled
         if tenant and tenant not in intent.tenants.values():
             raise NotFound(f"There is no tenant {tenant!r}.")
         roles = sorted((role for role in intent.links if intent.tenants.get(role) == tenant), key=natural)
@@ -95,8 +105,10 @@ class LeafLayer:
         return with_links(self.plant, self.intent, self.links - links, links - self.links)
 
 
-def reshape(layer: LeafLayer, shape: str, sizes: Sequence[int], min_capacity: float | None) -> Decision:
+def reshape(now: Situation, params: Reshape) -> Decision:
+    layer, shape = LeafLayer.of(now, params.tenant), params.shape
     leaves = layer.leaves
+    sizes: Sequence[int] = params.dimensions
     if shape == "fat-tree":
         links = layer.fat_tree()
     elif shape == "full-mesh":
@@ -107,7 +119,7 @@ def reshape(layer: LeafLayer, shape: str, sizes: Sequence[int], min_capacity: fl
     engine, remark = ROUTING[shape]
     note = f"Set OpenSM's routing_engine to {engine}, which is free of deadlock on this shape. {remark}."
     report = {"shape": shape, "dimensions": list(sizes) if shape in DIMENSIONS else [], "routing_engine": engine}
-    return Decision(layer.becomes(links), staged=True, min_capacity=min_capacity, notes=(note,), report=report)
+    return Decision(layer.becomes(links), staged=True, min_capacity=params.min_capacity, notes=(note,), report=report)
 
 
 def _sizes(leaves: int, dimensions: int, given: Sequence[int]) -> Sequence[int]:
@@ -129,3 +141,6 @@ def _torus(leaves: Sequence[str], sizes: Sequence[int]) -> Counter[Pair]:
         for axis, size in enumerate(sizes)
     )
     return Counter(set(itertools.starmap(pair_of, steps)))
+
+
+RESHAPE = Policy("reshape", Reshape, reshape, searches=True)

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from typing import Annotated
+
+from pydantic import ConfigDict, Field
 
 from ofm.errors import BadInput, Refused
 from ofm.model.intent import Intent, rewired
 from ofm.model.plant import Link, Plant, Port
-from ofm.planning.policy import Decision
+from ofm.model.strict import Strict
+from ofm.planning.policy import Decision, Name, Policy, Situation, Staged
 from ofm.planning.spares import assign_role
 from policies.maintenance import role_named
 from policies.topology.port_choice import Pair, choose_ports
@@ -17,6 +21,36 @@ from policies.topology.port_choice import Pair, choose_ports
 Row = tuple[str, Port, Port]
 """Where the row came from, and its two ends. A port's name may be blank."""
 MAX_REASONS = 20
+
+
+class FileRow(Strict):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+    where: Annotated[str, Field(max_length=400)] = ""
+
+
+class LinkRow(FileRow):
+    a_device: Name
+    a_port: Annotated[str, Field(max_length=128)] = ""
+    b_device: Name
+    b_port: Annotated[str, Field(max_length=128)] = ""
+
+
+class Apply(Staged):
+    links: Annotated[list[LinkRow], Field(min_length=1)]
+
+
+def apply(now: Situation, params: Apply) -> Decision:
+    name = in_any_case(now.plant)
+    rows = [
+        (row.where or f"links[{index}]", Port(name(row.a_device), row.a_port), Port(name(row.b_device), row.b_port))
+        for index, row in enumerate(params.links)
+    ]
+    return apply_links(now.plant, now.intent, rows, params.min_capacity)
+
+
+def in_any_case(plant: Plant) -> Callable[[str], str]:
+    names = {name.casefold(): name for name in plant.devices}
+    return lambda given: names.get(given.casefold(), given)
 
 
 def planned_links(intent: Intent) -> set[Link]:
@@ -125,3 +159,6 @@ def with_ports_assigned(plant: Plant, before: Intent, after: Intent, roles: Coll
     for role in sorted(odd.intersection(roles)):
         after = assign_role(plant, after, role, after.device_of(role), leave=already_down)
     return after
+
+
+APPLY = Policy("apply", Apply, apply, searches=True)

@@ -10,28 +10,43 @@ import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
+from typing import Annotated
+
+from pydantic import Field
 
 from ofm.errors import BadInput, Refused
 from ofm.model.plant import Link
 from ofm.names import natural
 from ofm.paths.link_load import Demand, worst_load
-from ofm.planning.policy import Decision
+from ofm.planning.policy import Decision, Name, Policy, Situation, Staged
 from policies.maintenance import role_named
 from policies.topology.linear_program import Program
 from policies.topology.port_choice import Pair, Slot, free_room
 from policies.topology.reshape import LeafLayer
-from policies.topology.rewire import pair_of
+from policies.topology.rewire import FileRow, in_any_case, pair_of
 
 TARGETS_TRIED = 10
 BEST_CONCEIVABLE_GAIN = 64
 SECONDS_PER_TARGET = 5
 PARTNERS_TRIED = 8
 """Only each leaf's heaviest partners are candidates for a direct link. That keeps the program small."""
-Flows = Sequence[tuple[str, str, str, float]]
 
 
-def steer(layer: LeafLayer, flows: Flows, link_gbps: float, min_capacity: float | None) -> Decision:
-    demand = _between_leaves(layer, flows)
+class Flow(FileRow):
+    src: Name
+    dst: Name
+    gbps: Annotated[float, Field(ge=0, le=1e12)]
+
+
+class Steer(Staged):
+    demand: Annotated[list[Flow], Field(min_length=1)]
+    link_gbps: Annotated[float, Field(ge=0.001, le=1e6)] = 400
+    tenant: Name | None = None
+
+
+def steer(now: Situation, params: Steer) -> Decision:
+    layer, link_gbps = LeafLayer.of(now, params.tenant), params.link_gbps
+    demand = _between_leaves(layer, params.demand)
     intent, leaves = layer.intent, set(layer.leaves)
     fixed = [link for link in layer.others if all(layer.plant.devices[end.device].is_switch for end in link)]
 
@@ -58,14 +73,16 @@ def steer(layer: LeafLayer, flows: Flows, link_gbps: float, min_capacity: float 
     elif any({a.device, b.device} <= leaves for a, b in best):
         notes.append("Use a routing engine that is free of deadlock on any shape: dfsssp or lash.")
     report = {"worst_link_load": {"before": None if math.isinf(before) else before, "after": lowest}}
-    return Decision(layer.becomes(best), staged=True, min_capacity=min_capacity, notes=tuple(notes), report=report)
+    return Decision(
+        layer.becomes(best), staged=True, min_capacity=params.min_capacity, notes=tuple(notes), report=report
+    )
 
 
-def _between_leaves(layer: LeafLayer, flows: Flows) -> Demand:
+def _between_leaves(layer: LeafLayer, flows: Sequence[Flow]) -> Demand:
     """Traffic between hosts is split over their rails, and stays on a rail where the hosts share it."""
     plant, intent = layer.plant, layer.intent
     demand: dict[Pair, float] = defaultdict(float)
-    leaves, mistakes = set(layer.leaves), []
+    leaves, mistakes, named = set(layer.leaves), [], in_any_case(plant)
 
     def rails(name: str) -> list[str]:
         role = role_named(plant, intent, name)
@@ -75,9 +92,10 @@ def _between_leaves(layer: LeafLayer, flows: Flows) -> Demand:
             raise BadInput(f"{name} is neither one of the leaves being steered nor a host on them.")
         return found
 
-    for where, source, target, gbps in flows:
+    for index, flow in enumerate(flows):
+        where, gbps = flow.where or f"demand[{index}]", flow.gbps
         try:
-            near, far = rails(source), rails(target)
+            near, far = rails(named(flow.src)), rails(named(flow.dst))
         except BadInput as error:
             mistakes.append(f"{where}: {error}")
             continue
@@ -181,3 +199,6 @@ def _heaviest_pairs(layer: LeafLayer, needs: Demand) -> list[Pair]:
             if len(partners[leaf]) < PARTNERS_TRIED and pair_of(*path) not in partners[leaf]:
                 partners[leaf].append(pair_of(*path))
     return list(dict.fromkeys(pair for leaf in layer.leaves for pair in partners[leaf]))
+
+
+STEER = Policy("steer", Steer, steer, searches=True)

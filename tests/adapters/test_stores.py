@@ -11,10 +11,11 @@ from adapters.stores.backup import back_up, copy_state
 from adapters.stores.database import Database
 from adapters.stores.journal import SqlJournal
 from adapters.stores.leadership import FileLock, Lease
-from adapters.stores.schema import metadata
+from adapters.stores.schema import control, metadata
 from ofm.errors import Refused, StoreError
 from tests.support.fabrics import clos
 from tests.support.rig import Rig
+from tests.support.waiting import until
 
 
 def open_journal(location):
@@ -93,3 +94,12 @@ def test_a_state_and_a_saved_plans_checksum_of_format_1_still_hold(tmp_path):
     ]
     assert journal.by_key("test", "first").kind == "quarantine"
     assert rig.ask("restore", dry_run=True, role="spine2").checksum == "f666c69f92bbc88f"
+
+
+def test_a_lease_that_no_one_renews_is_taken_although_the_databases_clock_stepped_back(postgres):
+    database, _ = open_journal(postgres.url)
+    with database.writing() as connection:
+        connection.execute(control.update().values(lease_until=control.c.lease_until + 3600))
+    standby = Lease(database, 1)
+    assert not standby.acquire()
+    until(standby.acquire, 30)

@@ -71,7 +71,7 @@ def test_opensm_converges_even_when_its_own_leaf_or_link_moves(site, victim):
 
 def test_under_real_opensm_a_hung_switch_is_found_and_a_hung_spare_is_passed_over(site):
     detection = {"mode": "auto", "subnet_interval": 0.3, "interval": 0.1, "hold_down": 0.2}
-    running = site(clos(spares=2), opensm=True, detection=detection)
+    running = site(clos(spares=2), opensm=True, detection=detection, light_timeout=2)
     running.edit(lambda settings: settings["subnet"].update(timeout=3))
     running.serve().plant.hang("spare-leaf1")
     running.plant.hang("leaf3")

@@ -49,7 +49,7 @@ def test_with_no_spare_the_light_stays_and_the_degraded_topology_is_published():
     mirrors, operation = rig.mirrors(), rig.fail("leaf1")
     assert (operation.state, rig.mirrors()) == ("refused", mirrors)
     assert "no free spare leaf" in operation.reason
-    assert [host.name for host in rig.outside.topology().hosts if not host.tiers] == ["host1", "host2"]
+    assert [host.name for host in rig.outside.topology.hosts if not host.tiers] == ["host1", "host2"]
 
 
 def test_a_repaired_device_is_the_next_spare():
@@ -92,6 +92,6 @@ def test_a_failed_port_moves_that_one_link_and_uses_no_spare_switch():
 def test_schedulers_see_a_spare_server_in_the_failed_ones_place():
     rig = Rig(clos())
     assert rig.fail("host3").bindings == {"host3": "spare-host1"}
-    topology = rig.outside.topology()
+    topology = rig.outside.topology
     assert {host.name for host in topology.hosts if host.tiers[0] == "leaf2"} == {"spare-host1", "host4"}
     assert topology.retired == ("host3",)

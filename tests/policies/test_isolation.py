@@ -35,7 +35,7 @@ def test_a_tenant_gets_its_share_of_spines_at_full_bandwidth_and_release_restore
     operation = rig.ask("isolate", tenant="b", hosts=[f"host{n}" for n in range(5, 13)])
     assert operation.report["switches"][-2:] == ["spine2", "spine3"] and "subnet manager" in operation.notes[1]
     assert rig.emulated.capacity() == 1
-    assert len({(host.tenant, host.tiers[-1]) for host in rig.outside.topology().hosts}) == 3
+    assert len({(host.tenant, host.tiers[-1]) for host in rig.outside.topology.hosts}) == 3
     for tenant in "ab":
         rig.ask("release", target=tenant)
     assert (rig.mirrors(), rig.journal.edits()) == (mirrors, [])

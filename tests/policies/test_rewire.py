@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from emulator.switch import Behavior
 from ofm.errors import BadInput
 from ofm.model.operation import link_json
 from tests.simulation.requests import shuffled
@@ -109,7 +110,7 @@ def test_each_shape_is_that_shape_and_the_fat_tree_comes_back_exactly(shape, exp
     mirrors, operation = rig.mirrors(), rig.ask("reshape", shape=shape, min_capacity=0.75)
     assert operation.state == "done" and "deadlock" in operation.notes[0]
     assert nx.is_isomorphic(nx.Graph(pair for pair in device_pairs(rig.lit_roles()) if "host" not in pair[0]), expected)
-    assert len({host.tiers[-1] for host in rig.outside.topology().hosts}) == 1
+    assert len({host.tiers[-1] for host in rig.outside.topology.hosts}) == 1
     assert (rig.ask("reshape", shape="fat-tree").state, rig.mirrors()) == ("done", mirrors)
 
 
@@ -140,10 +141,11 @@ def test_replace_keeps_the_device_out_of_the_spares_until_it_is_restored():
     assert (rig.ask("restore", role="leaf3").state, rig.mirrors(), rig.journal.edits()) == ("done", mirrors, [])
 
 
-def test_replacing_a_healthy_switch_by_a_dark_spare_is_rolled_back():
-    rig = Rig()
+@pytest.mark.parametrize(("monitors", "state"), [("both", "refused"), ("egress", "rolled_back")])
+def test_a_healthy_switch_is_not_left_replaced_by_a_dark_spare(monitors, state):
+    rig = Rig(behavior=Behavior(0, monitors=monitors))
     rig.emulated.kill("spare-leaf1")
-    assert (rig.ask("replace", role="leaf3").state, rig.emulated.capacity()) == ("rolled_back", 1)
+    assert (rig.ask("replace", role="leaf3").state, rig.emulated.capacity()) == (state, 1)
 
 
 def test_a_role_never_goes_back_to_a_device_that_is_still_failed():

@@ -1,6 +1,7 @@
 """`make soak`."""
 
 import argparse
+import logging
 import multiprocessing
 import sys
 
@@ -12,11 +13,12 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int)
     options = parser.parse_args()
     if options.seed is not None:
+        logging.basicConfig(level=logging.INFO, format="            %(message).200s", stream=sys.stdout)
         World(options.seed, print).run()
         sys.exit()
     failed = 0
     with multiprocessing.Pool() as pool:
-        for failure in filter(None, pool.imap_unordered(failure_of, range(options.schedules), 100)):
+        for failure in filter(None, pool.imap_unordered(failure_of, range(options.schedules), 20)):
             failed += 1
             print(failure, flush=True)
     print(f"{options.schedules - failed} passed, {failed} failed")

@@ -4,32 +4,46 @@ from ofm.model.operation import link_json
 from ofm.model.plant import Link
 from policies.topology.rewire import planned_links
 
+KINDS = (
+    *["failover"] * 4,
+    *["repair", "apply", "reshape"] * 2,
+    *("sync", "replace", "restore", "roll", "undo", "steer", "isolate", "release", "quarantine"),
+)
+DISRUPTIVE = ("replace", "restore", "roll", "apply", "undo", "reshape", "steer", "isolate")
 
-def random_request(rng, rig):
+
+def random_request(rng, rig, kinds=KINDS):
+    # Steering is rarer, as its solver takes longer than all the rest of a schedule.
+    kind = rng.choices(kinds, [0.25 if kind == "steer" else 1 for kind in kinds])[0]
+    params = _params(rng, rig, kind)
+    if kind in DISRUPTIVE and rng.random() < 0.2:
+        params["drain"] = True
+    if kind in ("apply", "undo", "reshape", "steer") and rng.random() < 0.7:
+        params["min_capacity"] = rng.choice([0.25, 0.5])
+    return kind, params
+
+
+def _params(rng, rig, kind):
     plant, intent = rig.plant, rig.intent
     devices = [name for name in plant.devices if name not in rig.switches]
-    kind = rng.choice(
-        ["failover"] * 4
-        + ["repair", "repair", "sync", "replace", "restore", "apply", "undo", "isolate", "release", "quarantine"]
-    )
     roles = sorted(intent.links)
-    hosts = [role for role in roles if plant.kind(role) == "host"]
-    if kind == "failover":
-        return kind, {"target": rng.choice(devices if rng.random() < 0.8 else [*map(str, plant.fibers)])}
-    if kind == "repair":
-        return kind, {"target": rng.choice(sorted(intent.failed) or devices)}
-    if kind in ("replace", "restore"):
-        return kind, {"role": rng.choice((kind == "restore" and sorted(intent.bindings)) or roles)}
-    if kind == "apply":
-        return kind, {"links": [*map(link_json, shuffled(rng, plant, planned_links(intent), 2))]}
-    if kind == "undo":
-        return kind, {"operation": rng.choice([op.id for op in rig.journal.history(4)] or ["none"])}
-    if kind == "isolate":
-        start = rng.randrange(len(hosts))
-        return kind, {"tenant": rng.choice("ab"), "hosts": hosts[start : start + rng.choice([1, 2, 4])]}
-    if kind == "release":
-        return kind, {"target": rng.choice(sorted({*intent.tenants.values(), *intent.quarantined}) or hosts)}
-    return kind, {"host": rng.choice(hosts)} if kind == "quarantine" else {}
+    hosts, leaves = ([role for role in roles if plant.kind(role) == tier] for tier in ("host", "leaf"))
+    start = rng.randrange(len(hosts))
+    return {
+        "failover": lambda: {"target": rng.choice(devices if rng.random() < 0.8 else [*map(str, plant.fibers)])},
+        "repair": lambda: {"target": rng.choice(sorted(intent.failed) or devices)},
+        "sync": dict,
+        "replace": lambda: {"role": rng.choice(roles)},
+        "restore": lambda: {"role": rng.choice(sorted(intent.bindings) or roles)},
+        "roll": lambda: {"tier": rng.choice(["leaf", "spine"])},
+        "apply": lambda: {"links": [*map(link_json, shuffled(rng, plant, planned_links(intent), rng.choice([2, 8])))]},
+        "undo": lambda: {"operation": rng.choice([op.id for op in rig.journal.history(4)] or ["none"])},
+        "reshape": lambda: {"shape": rng.choice(["ring", "ring", "full-mesh", "fat-tree"])},
+        "steer": lambda: {"demand": [dict(zip(("src", "dst"), rng.sample(leaves, 2), strict=True), gbps=900)]},
+        "isolate": lambda: {"tenant": rng.choice("ab"), "hosts": hosts[start : start + rng.choice([1, 2, 4])]},
+        "release": lambda: {"target": rng.choice(sorted({*intent.tenants.values(), *intent.quarantined}) or hosts)},
+        "quarantine": lambda: {"host": rng.choice(hosts)},
+    }[kind]()
 
 
 def shuffled(rng, plant, links, swaps):

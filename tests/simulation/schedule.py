@@ -1,208 +1,290 @@
-"""One seeded schedule: the real controller under random faults, checked after every step."""
+"""One seeded schedule: the real controller and detector under random faults and overlapping requests."""
 
-import contextlib
-import json
+import itertools
+import logging
 import random
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
-from adapters.stores.memory import MemoryJournal
-from emulator.in_process_driver import DirectSwitch
+from greenlet import GreenletExit
+
 from emulator.switch import Behavior
-from ofm.errors import BadInput, StoreError, SwitchError
-from ofm.model.edits import edited, edits_between
-from ofm.model.operation import Operation
-from tests.simulation.requests import random_request
+from ofm.control.timeouts import Timeouts
+from ofm.errors import OfmError
+from ofm.planning.spares import NoSpareFits, assign_best_spare
+from tests.simulation.oracle import Oracle
+from tests.simulation.requests import KINDS, random_request
+from tests.simulation.shaky import MonitorSession, Shaky, ShakyJournal, ShakySession
 from tests.support.fabrics import OCS_SIZE, random_fabric
+from tests.support.outside import SWITCH_TIMEOUT_S
 from tests.support.rig import Rig
+from tests.support.virtual_time import Clock, VirtualBell
 
 STEPS = 14
 FOREIGN = {OCS_SIZE: 2 * OCS_SIZE}
+HOLD_DOWN_S, POLL_S, LIGHT_S = 0.5, 1, 5
+RESTORED_WITHIN_S = HOLD_DOWN_S + POLL_S + 0.5
+AT_REST_WITHIN_S = 300
 
 
-class Crash(BaseException):
-    """kill -9: nothing in the controller can catch it."""
-
-
-class ShakyJournal(MemoryJournal):
-    def __init__(self, world):
-        super().__init__()
-        self.world = world
-
-    def record(self, operation, edits=()):
-        self.world.maybe_fail(StoreError("The disk is full."))
-        super().record(operation, edits)
-        self.world.maybe_fail(StoreError("The commit's answer was lost."))
-
-
-class ShakySwitch(DirectSwitch):
-    def __init__(self, switch, world):
-        super().__init__(switch)
-        self.switch, self.world = switch, world
-
-    def read(self, ingresses=None):
-        self.world.maybe_fail(SwitchError("The reply was garbled."))
-        return super().read(ingresses)
-
-    def change(self, disconnect, connect):
-        world = self.world
-        world.maybe_fail(SwitchError("The request was lost."))
-        if world.chance(world.shakiness):
-            super().change(disconnect, {})
-            world.maybe_fail(SwitchError("It stopped half way."), 1)
-        super().change(disconnect, connect)
-        if world.chance(world.shakiness):
-            self.switch.behavior.unreachable = True
-        if world.chance(0.1):
-            world.rig.detector.look(world.rig.switches)
-        world.maybe_fail(SwitchError("The reply was lost."))
+class ShakyRig(Rig):
+    def surroundings(self, runtime):
+        shaky = Shaky(self.world, runtime)
+        return replace(
+            super().surroundings(runtime),
+            journal=ShakyJournal(self.journal, shaky),
+            switches={name: ShakySession(switch, shaky) for name, switch in self.switches.items()},
+            monitors={name: MonitorSession(switch, shaky) for name, switch in self.switches.items()},
+        )
 
 
 class World:
     def __init__(self, seed, trace=None):
         self.rng = rng = random.Random(seed)
-        self.trace = trace or (lambda line: None)
-        self.shakiness, self.answers, self.tampered, self.nested = 0, {}, set(), False
+        self.clock = Clock(rng)
+        self.trace = (lambda line: trace(f"{self.clock.time:9.3f} {line}")) if trace else lambda line: None
         behavior = Behavior(
-            0, rng.choice(["refuse", "break"]), monitors=rng.choice(["both", "ingress", "egress", "none"])
+            0,
+            rng.choice(["refuse", "break"]),
+            monitors=rng.choice(["both", "both", "ingress", "egress", "none"]),
+            link_training_s=rng.choice([0, 0, 1.5, 4]),
+            dark_while_training=self.chance(0.7),
         )
-        mode = rng.choice(["auto", "auto", "shadow"])
-        self.rig = rig = Rig(random_fabric(rng), ShakyJournal(self), behavior, mode=mode, hold_down=0.5)
-        self.foreign = {name: dict(FOREIGN) for name in rig.switches}
+        rules = {"hold_down": HOLD_DOWN_S, "clear_after": 2, "flap_hold": 5, "mass_failure_hold": 10}
+        rules |= {"mode": rng.choice(["auto", "auto", "shadow"]), "max_swaps_per_hour": 99}
+        fabric = random_fabric(rng, spines=rng.randint(1, 4))
+        self.rig = rig = ShakyRig(fabric, None, behavior, self.clock, Timeouts(0.03, LIGHT_S), start=False, **rules)
+        rig.world, rig.outside.timeout_s, rig.planning_s = self, 8, rng.choice([0, 0, 3])
+        rig.outside.sees_links, rig.outside.proves_links = self.chance(0.5), self.chance(0.5)
+        self.trace(f"{behavior} {rules}")
+        self.oracle = Oracle(rig)
         for name, switch in rig.switches.items():
-            switch.set_pairs({**switch.pairs, **FOREIGN})
-            rig.drivers[name] = ShakySwitch(switch, self)
-        rig.outside.on_converge = self.cut_in
-        self.parts = [*(name for name in rig.plant.devices if name not in rig.switches)]
-        self.shakiness = rng.choice([0, 0.02, 0.05, 0.12])
+            switch.pairs |= FOREIGN
+            switch.on_step = self.oracle.at_a_write
+            self.oracle.foreign[name] = dict(FOREIGN)
+        self.parts = [name for name in rig.plant.devices if name not in rig.switches]
+        self.callers, self.sound_from, self.restorations = [], dict.fromkeys(rig.switches, 0.0), 0
+        self.shakiness = 0
+        rig.restart()
+        self.shakiness = rng.choice([0, 0, 0.02, 0.05, 0.12])
 
     def chance(self, probability):
         return self.rng.random() < probability
 
-    def maybe_fail(self, error, probability=None):
-        if self.chance(self.shakiness / 2):
-            raise Crash
-        if self.chance(probability or self.shakiness):
-            raise error
-
     def run(self):
-        steps = [self.request] * 7 + [
-            self.break_part,
-            self.mend_part,
-            self.upset_switch,
-            self.tamper,
-            self.upset_outside,
-        ]
-        steps += [self.tick, self.tick, self.crash]
-        for _ in range(STEPS):
-            step = self.rng.choice(steps)
-            self.trace(step.__name__)
-            try:
-                with contextlib.suppress(StoreError):
-                    step()
-            except Crash:
-                self.crash()
-            self.check()
-        self.calm_down()
+        """A third of the schedules break no part, so that most of their changes can be held to the floor."""
+        steps = [self.tick, self.crash, self.reload, self.upset_switch, self.mend_switches, self.upset_outside]
+        steps += [self.a_switch_dies, self.step_the_clock]
+        if self.chance(1 / 3):
+            steps += [partial(self.request, ("apply", "reshape", "undo", "steer"))] * 6
+        else:
+            steps += [self.request] * 8 + [self.break_part, self.mend_part, self.tamper]
+        try:
+            for _ in range(STEPS):
+                step = self.rng.choice(steps)
+                self.trace(getattr(step, "__name__", "request"))
+                step()
+                self.wait(self.rng.choice([0, 0.01, 0.05, 1, 3]))
+            self.calm_down()
+        finally:
+            self.rig.runtime.kill()
+            self.clock.sleep(0)
 
-    def request(self):
-        kind, params = random_request(self.rng, self.rig)
-        key = f"key{self.rng.randrange(4)}{kind}{params}" if self.chance(0.3) else None
-        with contextlib.suppress(BadInput):
-            operation = self.rig.ask(kind, key=key, **params)
-            self.trace(f"  {kind} {params}: {operation.id} {operation.state} {operation.reason or ''}")
-            self.answers[operation.id] = operation
+    def wait(self, seconds):
+        self.clock.sleep(seconds)
+        while self.rig.runtime.killed:
+            self.crash()
+        self.oracle.check_always(self.answers())
 
-    def cut_in(self, _):
-        """A second request arrives while the first is waiting on the subnet."""
-        if not self.nested and not self.rig.controller._writer.locked() and self.chance(0.2):
-            self.nested = True
-            try:
-                self.request()
-            finally:
-                self.nested = False
+    def answers(self):
+        ended = [caller for _, caller in self.callers if caller.done()]
+        for error in filter(None, (caller.exception() for caller in ended)):
+            if not isinstance(error, OfmError):
+                raise error
+        return [caller.result() for caller in ended if not caller.exception()]
+
+    def request(self, kinds=KINDS):
+        kind, params = random_request(self.rng, self.rig, kinds)
+        self.ask(kind, key=f"key{self.rng.randrange(4)}{kind}{params}" if self.chance(0.3) else None, **params)
+
+    def ask(self, kind, **params):
+        self.trace(f"  {kind} {str(params)[:200]}")
+        self.callers.append((self.rig.runtime, self.rig.begin(kind, **params)))
+
+    def tick(self):
+        self.wait(5)
+
+    def crash(self):
+        with suppress(GreenletExit):  # It was killed again while it started.
+            self.rig.restart()
+
+    def reload(self):
+        runtime = self.rig.runtime
+        retired = runtime.begin("reload", self.rig.controller.retire, VirtualBell(runtime))
+        for _ in range(20):
+            if not retired.done() and not runtime.killed:
+                self.clock.sleep(1)
+        self.crash()
+
+    def step_the_clock(self):
+        self.clock.wall_offset += self.rng.choice([-3600, 3600])
 
     def break_part(self):
-        self.rig.emulated.kill(self.rng.choice(self.parts if self.chance(0.7) else [*map(str, self.rig.plant.fibers)]))
+        part = self.rng.choice(self.parts if self.chance(0.7) else [*map(str, self.rig.plant.fibers)])
+        self.oracle.ever_broken.add(part)
+        (self.rig.emulated.hang if part in self.parts and self.chance(0.2) else self.rig.emulated.kill)(part)
+        self.trace(f"  {part}")
 
     def mend_part(self):
-        self.rig.emulated.mend(self.rng.choice([*sorted(self.rig.emulated.dead_devices), *self.rig.switches]))
+        self.rig.emulated.mend(
+            self.rng.choice(sorted(self.oracle.ever_broken - self.rig.switches.keys()) or self.parts)
+        )
 
     def upset_switch(self):
-        switch = self.rng.choice(list(self.rig.switches.values()))
-        setattr(switch.behavior, self.rng.choice(["unreachable", "refusing", "stuck", "blind", "lost_replies"]), 1)
+        faults = dict.fromkeys(["unreachable", "refusing", "stuck", "blind", "lost_replies"], 1)
+        fault, amount = self.rng.choice([*faults.items(), ("delay_s", 0.3), ("delay_s", 600)])
+        self.upset(self.rng.choice(list(self.rig.switches.values())), fault, amount)
+
+    def upset(self, switch, fault, amount):
+        self.trace(f"  {switch.name} {fault} {amount}")
+        setattr(switch.behavior, fault, amount)
+        self.sound_from[switch.name] = float("inf")
+        self.oracle.ever_broken |= {switch.name} if fault == "blind" else set()
+
+    def mend_switches(self):
+        for name in self.rig.switches:
+            self.rig.emulated.mend(name)
+            self.sound_from[name] = min(self.sound_from[name], self.clock.time + SWITCH_TIMEOUT_S + 3)
 
     def upset_outside(self):
-        self.rig.outside.subnet_up, self.rig.outside.scheduler_up = self.chance(0.5), self.chance(0.5)
+        outside = self.rig.outside
+        outside.subnet_up, outside.scheduler_up = self.chance(0.6), self.chance(0.6)
+        outside.subnet_hung, outside.scheduler_hung = self.chance(0.3), self.chance(0.3)
+        outside.busy_hosts = set(self.parts) if self.chance(0.3) else set()
 
     def tamper(self):
         """Someone pulls a cross-connect, or points one of their own ports at one of ours."""
         name, switch = self.rng.choice(list(self.rig.switches.items()))
-        egress = self.rng.choice(sorted(self.rig.plant.receivers[name]))
-        pairs = {i: e for i, e in switch.pairs.items() if e != egress or i in self.foreign[name]}
-        if self.chance(0.5) and OCS_SIZE - 1 not in pairs:
-            pairs[OCS_SIZE - 1] = self.foreign[name][OCS_SIZE - 1] = egress
-        switch.set_pairs(pairs)
-        self.tampered.add(name)
+        egress, foreign = self.rng.choice(sorted(self.rig.plant.receivers[name])), self.oracle.foreign[name]
+        pairs = {i: e for i, e in switch.pairs.items() if e != egress or i in foreign}
+        # No controller can guard against a foreign pair that is made between its look and its write.
+        writing = any(name in operation.owed for operation in self.rig.journal.unfinished())
+        if self.chance(0.5) and OCS_SIZE - 1 not in pairs and not writing:
+            pairs[OCS_SIZE - 1] = foreign[OCS_SIZE - 1] = egress
+        switch.pairs = pairs
+        self.oracle.tampered.add(name)
 
-    def tick(self):
-        self.rig.controller.settle()
-        self.rig.controller.retry_pending()
-        self.rig.watch(2)
+    def a_switch_dies(self):
+        """Whatever else is going on, a dead role with a fitting spare has its circuits back within the bound."""
+        rig, oracle, shakiness = self.rig, self.oracle, self.shakiness
+        self.shakiness = 0
+        self.wait(2.1)  # The last failure of the journal is behind it.
+        roles = [role for role in sorted(rig.intent.links) if rig.plant.devices[role].is_switch]
+        if role := next(filter(self._can_be_restored, self.rng.sample(roles, len(roles))), None):
+            dead, began = oracle.stored().device_of(role), self.clock.time
+            self.trace(f"  {dead}")
+            detected = self._will_be_detected(dead)
+            oracle.ever_broken.add(dead)
+            rig.emulated.kill(dead)
+            if not detected:
+                self.ask("failover", target=dead)
+            while self._can_be_restored(role, but=dead) and self._is_cut_off(role, dead):
+                # A port that a change has just moved may be dark for as long as a link may train.
+                since = max(began, oracle.last_moved.get(dead, 0) + LIGHT_S)
+                assert self.clock.time < since + RESTORED_WITHIN_S, f"{role} has a spare, and was not restored in time"
+                self.wait(0.1)
+            self.restorations += oracle.stored().device_of(role) != dead
+        self.shakiness = shakiness
 
-    def crash(self):
-        self.trace("  restart")
-        while True:
-            with contextlib.suppress(Crash, StoreError):
-                return self.rig.restart()
+    def _is_cut_off(self, role, dead):
+        still_joined = any(end.device == dead for wire in self.oracle.circuits() for end in wire)
+        owes = any(op.owed and role in op.bindings for op in self.rig.journal.unfinished() if op.rolls_forward)
+        return still_joined or owes
 
-    def check(self):
-        rig = self.rig
-        stored = edited(rig.fabric.intent, rig.journal.edits())
-        ends = [end for wire in stored.wires() for end in wire]
-        assert len(ends) == len(set(ends)), "a port is in two circuits"
-        players = [stored.device_of(role) for role in stored.links]
-        assert len(players) == len(set(players)), "a spare is bound twice"
-        for name, switch in rig.switches.items():
-            assert self.foreign[name].items() <= switch.pairs.items(), "a foreign cross-connect was touched"
-        for operation_id, answer in self.answers.items():
-            kept = rig.journal.get(operation_id)
-            assert kept and (answer.unsettled or kept.state == answer.state), "an accepted operation was lost"
-        if rig.controller._in_doubt:
-            return
-        assert not edits_between(stored, rig.intent), "memory and the journal disagree"
-        open_units = {
-            p.ocs for op in rig.journal.unfinished() if op.unsettled for stage in op.stages for p in stage.pairs
+    def _can_be_restored(self, role, but=None):
+        """Its own switches are sound, and a spare is free. The other switches, and all else, may be in any state."""
+        rig, stored = self.rig, self.oracle.stored()
+        device, units = but or stored.device_of(role), rig.plant.units_of(role)
+        broken = {rig.plant.part(part)[0] for part in self.oracle.ever_broken - {but}}
+        traded = {
+            name
+            for op in rig.journal.unfinished()
+            if op.unsettled
+            for name in op.traded_devices
+            if not op.rolls_forward
         }
-        for name in rig.switches.keys() - open_units - self.tampered:
-            assert rig.matches_intent(name), f"{name} differs from the intent, and no operation owns up to it"
-        for a, b in rig.emulated.links_up() if stored.tenants or stored.quarantined else ():
-            if a not in rig.plant.fibers or rig.plant.fibers[a].ocs not in open_units:
-                roles = [stored.role_of(end.device) for end in (a, b)]
-                assert stored.may_join(*roles), f"light between {a} and {b} breaks an isolation"
+        if device in broken | traded or units & self.oracle.tampered or (not but and device in stored.failed):
+            return False
+        if any(self.sound_from[ocs] > self.clock.time for ocs in units):
+            return False
+        if stored.device_of(role) != device:
+            return stored.device_of(role) not in broken
+        spares = [name for name in stored.free_spares(rig.plant) if rig.plant.kind(name) == rig.plant.kind(role)]
+        try:
+            assign_best_spare(rig.plant, stored, role, unusable=dict.fromkeys(traded, ""))
+        except NoSpareFits:
+            return False
+        return broken.isdisjoint(spares)
+
+    def _will_be_detected(self, device):
+        rig, circuits = self.rig, self.oracle.circuits()
+        monitors = next(iter(rig.switches.values())).behavior.monitors
+        quiet = not self.oracle.ever_broken and not any(op.trail for op in rig.journal.unfinished())
+        links = sum(end.device == device for wire in circuits for end in wire)
+        by_itself = monitors in ("both", "ingress") or (monitors == "egress" and quiet)
+        held = any(name.startswith(("mass", "flapping", "blind")) for name in rig.detector.alerts)
+        crowd = any(rig.plant.devices[name].is_switch for name in rig.emulated.dead_devices | rig.emulated.hung_devices)
+        return rig.rules.mode == "auto" and by_itself and links > 1 and not held and not crowd and quiet
 
     def calm_down(self):
-        rig = self.rig
-        self.shakiness, rig.outside.on_converge = 0, lambda change: None
-        rig.outside.subnet_up = rig.outside.scheduler_up = True
+        rig, outside, oracle = self.rig, self.rig.outside, self.oracle
+        self.trace("calm down")
+        self.shakiness = 0
+        self.wait(0)
+        outside.subnet_up = outside.scheduler_up = True
+        outside.subnet_hung = outside.scheduler_hung = False
+        outside.busy_hosts = set()
+        self.mend_switches()
+        for part in sorted(oracle.ever_broken):
+            rig.emulated.mend(part)
         for name, switch in rig.switches.items():
-            rig.emulated.mend(name)
-            switch.set_pairs({i: e for i, e in switch.pairs.items() if i != OCS_SIZE - 1})
-            self.foreign[name] = FOREIGN
-        rig.controller.settle()
-        self.check()
-        if self.tampered:
-            assert rig.ask("sync").state == "done"
-            self.tampered = set()
-        rig.controller.retry_pending()
-        self.check()
-        assert not rig.journal.unfinished(), "an operation never finished"
-        assert rig.outside.topology, "nothing was published"
-        for operation in list(rig.journal.operations.values())[-1:]:
-            assert Operation.from_record(json.loads(json.dumps(operation.to_record()))).stages == operation.stages
+            switch.pairs = {i: e for i, e in switch.pairs.items() if i != OCS_SIZE - 1}
+            oracle.foreign[name] = FOREIGN
+        if oracle.tampered:
+            self._sync()
+        self._come_to_rest()
+        self.wait(12 if oracle.ever_broken else 1)
+        self._come_to_rest()
+        oracle.check_at_rest()
+        if rig.rules.mode != "off":
+            oracle.check_none_stays_condemned()
+
+    def _sync(self):
+        for attempt in itertools.count():
+            if self.rig.ask("sync").state == "done" and not any(op.unsettled for op in self.rig.journal.unfinished()):
+                break
+            assert attempt < 20, "the drift cannot be mended"
+            self.wait(5)
+        assert self.rig.ask("sync").state == "done"
+        self.oracle.tampered = set()
+
+    def _come_to_rest(self):
+        deadline = self.clock.time + AT_REST_WITHIN_S
+        while (owed := self.rig.journal.unfinished()) or self._waiting_callers():
+            assert self.clock.time < deadline, f"{[(op.id, op.state, op.pending) for op in owed]} never finished"
+            self.wait(1)
+
+    def _waiting_callers(self):
+        return [caller for runtime, caller in self.callers if not runtime.killed and not caller.done()]
 
 
 def failure_of(seed):
+    logging.disable(logging.WARNING)
     try:
         World(seed).run()
     except Exception as error:
         return f"seed {seed}: {type(error).__name__}: {error}"
+    finally:
+        logging.disable(logging.NOTSET)
     return None

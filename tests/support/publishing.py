@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from adapters.plugins.parameters import Workspace
 from api.config.schema import Config
 from api.publisher.request_defaults import prepare
+from ofm.interfaces.workspace import Workspace
 
 
 def run_request(

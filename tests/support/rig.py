@@ -1,87 +1,73 @@
 """The real controller and detector on emulated switches, with no sockets, threads or real time."""
 
-import itertools
+from functools import partial
 
+from adapters.schedulers.drain import Drain
 from adapters.stores.memory import MemoryJournal
 from emulator.fiber_plant import EmulatedPlant
-from emulator.in_process_driver import DirectSwitch
 from emulator.switch import Behavior
-from ofm.control.controller import Controller
-from ofm.control.executor import Timeouts
-from ofm.control.runtime import Runtime
-from ofm.control.state import FabricState
+from ofm.control.controller import Controller, Outside
+from ofm.control.timeouts import Timeouts
 from ofm.design import testbed
-from ofm.detection.detector import SUBNET, Detector
+from ofm.detection.detector import Detector
+from ofm.detection.poller import Poller, Schedule
 from ofm.detection.restraint import Rules
-from ofm.errors import SubnetError, UpstreamError
 from ofm.model.operation import Request
 from ofm.model.plant import Link
 from ofm.planning.drift import wanted_on
-from policies.catalog import decide
-
-
-class VirtualTime(Runtime):
-    def __init__(self):
-        self.time = 1000.0
-        self._ids = itertools.count(1)
-
-    def now(self):
-        return self.time
-
-    monotonic = now
-
-    def sleep(self, seconds):
-        self.time += seconds
-
-    def new_id(self):
-        return f"op-{next(self._ids)}"
-
-    def each(self, work, items):
-        return [work(item) for item in items]
-
-
-class Outside:
-    """The subnet manager and the scheduler, either of which can be down."""
-
-    def __init__(self, emulated):
-        self.emulated = emulated
-        self.subnet_up = self.scheduler_up = True
-        self.sees_links = False
-        self.topology = None
-        self.on_converge = lambda change: None
-
-    def converge(self, change):
-        self.on_converge(change)
-        if not self.subnet_up:
-            raise SubnetError("The subnet manager is down.")
-
-    def links(self, plant, intent):
-        return self.emulated.links_up() if self.sees_links else None
-
-    def publish(self, topology):
-        if not self.scheduler_up:
-            raise UpstreamError("The scheduler is down.")
-        self.topology = topology
+from ofm.planning.proposal import propose
+from policies.catalog import POLICIES
+from tests.support.outside import Session, World
+from tests.support.virtual_time import Clock, VirtualBell, VirtualRuntime
 
 
 class Rig:
-    def __init__(self, fabric=None, journal=None, behavior=None, **rules):
+    """Time passes only while the test waits: in `watch`, `until`, or a request."""
+
+    def __init__(self, fabric=None, journal=None, behavior=None, clock=None, timeouts=None, start=True, **rules):
         self.fabric = fabric or testbed.testbed()
-        self.plant = self.fabric.plant
-        self.emulated = EmulatedPlant(self.fabric, behavior or Behavior(switching_s=0))
+        self.plant, self.clock = self.fabric.plant, clock or Clock()
+        self.emulated = EmulatedPlant(self.fabric, behavior or Behavior(switching_s=0), later=self.clock.later)
         self.switches = self.emulated.switches
-        self.drivers = {name: DirectSwitch(switch) for name, switch in self.switches.items()}
-        self.monitors = dict(self.drivers)
-        self.journal, self.clock, self.outside = journal or MemoryJournal(), VirtualTime(), Outside(self.emulated)
-        self.rules = Rules(**{"mode": "auto", **rules})
-        self.restart()
+        self.journal, self.outside = journal or MemoryJournal(), World(self.emulated, self.clock)
+        self.rules, self.timeouts = Rules(**rules), timeouts or Timeouts()
+        self.planning_s, self.prepare_steps = 0, [Drain([self.outside])]
+        self.runtime = None
+        if start:
+            self.restart()
+
+    def surroundings(self, runtime):
+        sessions = {name: Session(switch, self.clock) for name, switch in self.switches.items()}
+        world = self.outside
+        return Outside(
+            self.journal, sessions, sessions, world, [world], self.prepare_steps, partial(self._plan, runtime)
+        )
+
+    def _plan(self, runtime, *question):
+        if self.planning_s:
+            runtime.sleep(self.planning_s)
+        return propose(*question)
 
     def restart(self):
-        self.state = FabricState(self.fabric)
-        parts = self.journal, self.drivers, decide, self.outside, self.outside, self.clock
-        self.controller = Controller(self.state, *parts, timeouts=Timeouts(0.03, 0.01))
-        self.detector = Detector(self.controller, self.monitors, self.rules)
-        self.controller.settle()
+        """After a kill -9, unless the controller was retired."""
+        if self.runtime and not self.runtime.closed:
+            self.runtime.kill()
+        self.runtime = VirtualRuntime(self.clock)
+        outside = self.surroundings(self.runtime)
+        self.controller = Controller(self.fabric, POLICIES, outside, self.runtime, self.timeouts)
+        self.state = self.controller.state
+        poller = Poller(self.controller, Schedule(subnet_interval=2, for_faults=self.rules.mode != "off"))
+        self.controller.start()
+        self.detector = Detector(self.controller, poller, self.rules)
+        self.controller.warm_up()
+        poller.start(3)
+        self.detector.start()
+        self.controller.publishing.request()
+        self.watch(0)
+
+    def reload(self):
+        self.controller.retire()
+        self.restart()
 
     @property
     def intent(self):
@@ -90,15 +76,31 @@ class Rig:
     def ask(self, kind, dry_run=False, key=None, checksum=None, **params):
         return self.controller.submit(Request(kind, params, "test", dry_run, key, checksum))
 
+    def begin(self, kind, **params):
+        """A request from another caller. Returns the future of its answer."""
+        return self.runtime.begin(kind, partial(self.ask, kind, **params), VirtualBell(self.runtime))
+
     def fail(self, target):
         self.emulated.kill(target)
         return self.ask("failover", target=target)
 
-    def watch(self, seconds=5, step=1):
-        for _ in range(round(seconds / step)):
-            self.detector.look([*self.switches, SUBNET])
-            self.detector.decide()
-            self.clock.sleep(step)
+    def watch(self, seconds=5):
+        self.clock.sleep(seconds)
+
+    def until(self, condition, seconds=600):
+        """Returns how long it took."""
+        start = self.clock.time
+        while not condition():
+            assert self.clock.time - start < seconds, "it never happened"
+            self.watch(0.05)
+        return self.clock.time - start
+
+    def answer(self, future):
+        self.until(future.done)
+        return future.result()
+
+    def history(self):
+        return self.journal.history(1000)
 
     def mirrors(self):
         return {name: dict(switch.pairs) for name, switch in self.switches.items()}

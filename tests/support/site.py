@@ -112,6 +112,13 @@ class Site:
         headers = {**login, **(headers or {})}
         return httpx.request(method, (url or self.url) + path, headers=headers, timeout=120, verify=False, **options)
 
+    def hold(self, ocs, step):
+        """The switch hangs at this step of every request, until what is returned is called."""
+        released = threading.Event()
+        self.lab.switches[ocs].on_step = lambda now: now == step and released.wait()
+        self._stack.callback(released.set)
+        return released.set
+
     def mirrors(self):
         return {name: dict(switch.pairs) for name, switch in self.lab.switches.items()}
 

@@ -54,8 +54,12 @@ def test_after_kill_9_at_any_step_the_next_start_finishes_or_undoes(site, tmp_pa
         first.on_step, running.lab.switches["ocs2"].behavior.refusing = at_switch, step == "undo"
         if step == "publish":
             (tmp_path / "armed").touch()
-        running.plant.kill("leaf1")
-        assert report(running) is None and process.wait() == -signal.SIGKILL
+        if step == "undo":
+            running.ofm("replace", "leaf1", expect=1)
+        else:
+            running.plant.kill("leaf1")
+            assert report(running) is None
+        assert process.wait() == -signal.SIGKILL
         victims.clear()
         running.spawn(env=env)
         (operation,) = until(lambda: finished(running))
@@ -116,11 +120,23 @@ def test_a_frozen_leader_that_wakes_in_mid_operation_moves_no_light(pair):
     outcome = []
     asker = threading.Thread(target=lambda: outcome.append(report(running, "leaf1")))
     asker.start()
-    until(lambda: answers(f"{standby}/readyz"))
-    assert report(running, "leaf2", standby).json()["bindings"] == {"leaf2": "spare-leaf1"}
+    until(lambda: answers(f"{standby}/readyz") and finished(running, standby))
+    assert report(running, "leaf2", standby).json()["bindings"] == {"leaf2": "spare-leaf2"}
     changes = switch.changes
     leader.send_signal(signal.SIGCONT)
     asker.join()
     until(lambda: not answers(f"{running.url}/readyz"))
     assert [outcome[0].status_code, report(running, "leaf3").status_code] == [503, 503]
     assert switch.changes == changes
+
+
+def test_the_standby_reads_the_tables_that_the_leader_was_reloaded_with(pair):
+    running, leader, standby = pair
+    devices, fibers = (running.folder / "fabric" / name for name in ("devices.csv", "fibers.csv"))
+    devices.write_text(devices.read_text() + "new-leaf,leaf,,yes\n")
+    fibers.write_text(fibers.read_text() + "".join(f"new-leaf,{n},ocs1,{150 + n},{350 + n}\n" for n in range(1, 5)))
+    running.ofm("reload")
+    running.ofm("replace", "leaf1", "--with", "new-leaf", "--force")
+    leader.kill()
+    until(lambda: answers(f"{standby}/readyz"))
+    assert running.http("GET", "/v1/fabric", url=standby).json()["bindings"] == {"leaf1": "new-leaf"}

@@ -10,9 +10,10 @@ from pydantic import AfterValidator
 
 from adapters.clients.kube import NODES, Kube, Object, annotations_of, labels_of, selector_of
 from adapters.engines.names import label_key, label_value
-from adapters.plugins.parameters import Parameters, Workspace
+from adapters.plugins.parameters import Parameters
 from ofm.errors import BadInput
 from ofm.interfaces.publishing import Node
+from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Host
 
 TIER_PREFIX = "fabric.topograph.run/tier-"

@@ -13,9 +13,9 @@ from adapters.engines.kubernetes.labels import LabelEngine, LabelParams
 from adapters.engines.kubernetes.objects import MANAGED_BY, reconcile, served_version
 from adapters.engines.names import object_name
 from adapters.engines.slurm.tree import switch_tree
-from adapters.plugins.parameters import Workspace
 from ofm.errors import UpstreamError
 from ofm.interfaces.publishing import Node, Published
+from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Topology
 
 Name = Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$")]

@@ -19,9 +19,9 @@ from adapters.engines.kubernetes.cluster import (
     match_nodes,
     place_labels,
 )
-from adapters.plugins.parameters import Workspace
 from ofm.errors import UpstreamError, some
 from ofm.interfaces.publishing import Node, Published
+from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Host, Topology
 
 

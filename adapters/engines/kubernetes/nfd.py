@@ -18,9 +18,9 @@ from adapters.engines.kubernetes.cluster import (
     place_labels,
 )
 from adapters.engines.kubernetes.objects import MANAGED_BY, reconcile
-from adapters.plugins.parameters import Workspace
 from ofm.errors import BadInput, UpstreamError
 from ofm.interfaces.publishing import Node, Published
+from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Topology
 
 API = "nfd.k8s-sigs.io/v1alpha1"

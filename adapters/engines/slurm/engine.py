@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from pydantic import Field
@@ -11,9 +13,9 @@ from adapters.clients.scontrol import partition_nodes, slurm_nodes
 from adapters.engines.output_file import current_text, replace_file, target_of
 from adapters.engines.slurm.config import placed_nodes, render
 from adapters.engines.slurm.params import NamedTopology, SlurmShape
-from adapters.plugins.parameters import Workspace
-from ofm.errors import UpstreamError, some
+from ofm.errors import OfmError, UpstreamError, some
 from ofm.interfaces.publishing import Node, Published
+from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Host, Topology
 
 HEADER = "# Written by ofm. Changes made by hand will be overwritten.\n"
@@ -32,6 +34,9 @@ class SlurmEngine:
     def __init__(self, params: SlurmParams, workspace: Workspace) -> None:
         self._params = params
         self.path = target_of(params.topology_config_path, workspace)
+        self._known: set[str] | None = None
+        self._partitions: dict[str, list[str]] = {}
+        """What Slurm said last."""
 
     def nodes(self) -> list[Node]:
         return [Node(name) for name in slurm_nodes()]
@@ -40,36 +45,47 @@ class SlurmEngine:
         return placed_nodes(current_text(self.path)) if self.path else set()
 
     def publish(self, topology: Topology, dry_run: bool = False) -> Published:
-        live = self._params.reconfigure and self.path is not None
-        config = render(
-            _as_slurm_knows_it(topology) if live else topology, self._params, self._params.topologies, _members
-        )
-        text = (INFERRED if topology.inferred else "") + config.text
         if self.path is None:
-            return Published(text)
-        changes = replace_file(self.path, HEADER + text, dry_run)
-        if live and not dry_run:
+            return Published(self._text(topology, self._ask_for_members))
+        if not self._params.reconfigure:
+            return Published(
+                changes=replace_file(self.path, HEADER + self._text(topology, self._ask_for_members), dry_run)
+            )
+        early: tuple[str, ...] = ()
+        if self._known is not None and not dry_run:
+            # scontrol may hang, and the file should be right for when slurmctld returns. So it does not wait.
+            with suppress(OfmError):
+                text = self._text(_as_slurm_knows_it(topology, self._known), self._last_members)
+                early = replace_file(self.path, HEADER + text, dry_run)
+        self._known = self._known or set()
+        with suppress(UpstreamError):
+            self._known = set(slurm_nodes())
+        text = self._text(_as_slurm_knows_it(topology, self._known), self._ask_for_members)
+        changes = early + replace_file(self.path, HEADER + text, dry_run)
+        if not dry_run:
             run(["scontrol", "reconfigure"])
         return Published(changes=changes)
 
+    def _text(self, topology: Topology, members: Callable[[NamedTopology], list[str] | None]) -> str:
+        config = render(topology, self._params, self._params.topologies, members)
+        return (INFERRED if topology.inferred else "") + config.text
 
-def _members(entry: NamedTopology) -> list[str] | None:
-    return (
-        partition_nodes(run(["scontrol", "show", "partition", entry.partition]), entry.partition)
-        if entry.partition
-        else None
-    )
+    def _ask_for_members(self, entry: NamedTopology) -> list[str] | None:
+        if name := entry.partition:
+            self._partitions[name] = partition_nodes(run(["scontrol", "show", "partition", name]), name)
+        return self._last_members(entry)
+
+    def _last_members(self, entry: NamedTopology) -> list[str] | None:
+        if entry.partition and entry.partition not in self._partitions:
+            raise UpstreamError(f"Slurm has not yet said which nodes are in partition {entry.partition}.")
+        return self._partitions.get(entry.partition)
 
 
-def _as_slurm_knows_it(topology: Topology) -> Topology:
+def _as_slurm_knows_it(topology: Topology, known: set[str]) -> Topology:
     """Slurm complains of nodes that it lacks, and of its own nodes that the file leaves out."""
-    try:
-        known = slurm_nodes()
-    except UpstreamError:
-        return topology  # The file should be right for when slurmctld returns.
     hosts = [host for host in topology.hosts if host.name in known or not known]
     if not hosts:
         raise UpstreamError(
             f"Slurm knows none of the hosts, such as {some((h.name for h in topology.hosts), 3)}. Use its node names."
         )
-    return replace(topology, hosts=(*hosts, *map(Host, sorted(known.keys() - {host.name for host in hosts}))))
+    return replace(topology, hosts=(*hosts, *map(Host, sorted(known - {host.name for host in hosts}))))

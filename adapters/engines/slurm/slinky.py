@@ -16,9 +16,9 @@ from adapters.engines.kubernetes.cluster import Cluster, ClusterParams, LabelKey
 from adapters.engines.output_file import line_changes
 from adapters.engines.slurm.config import placed_nodes, render
 from adapters.engines.slurm.params import NamedTopology, SlurmShape
-from adapters.plugins.parameters import Workspace
 from ofm.errors import UpstreamError
 from ofm.interfaces.publishing import Node, Published
+from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Topology
 
 SPEC = "topology.slinky.slurm.net/spec"

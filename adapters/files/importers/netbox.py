@@ -9,7 +9,7 @@ from typing import Any
 from adapters.clients.paged_api import Api, Pages, open_api
 from adapters.files.importers.draft import Draft, kind_from_words
 from adapters.files.tables import Columns, read_table
-from adapters.plugins.parameters import Workspace
+from ofm.interfaces.workspace import Workspace
 
 _SPELLINGS = {
     **{

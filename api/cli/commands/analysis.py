@@ -111,7 +111,7 @@ def cabling(config: ConfigPath = DEFAULT_CONFIG, as_json: Json = False) -> None:
     from ofm.checks.cabling import cabling_faults
 
     site = SiteView(config)
-    plant, tables = site.fabric.plant, site.tables()
+    plant, tables = site.fabric.plant, site.cross_connects()
     power = {ocs: switch.power() for ocs, switch in site.switches.items()}
     seen = open_subnet(site.config.subnet, site.base).links(plant, site.intent)
     faults = cabling_faults(plant, site.intent, tables, power, seen, site.config.dark_dbm)
@@ -146,7 +146,7 @@ def trace(
     )
     running: dict[str, list[dict[str, str]]] = {"jobs": [], "pods": []}
     unasked = []
-    for name, engine in open_engines(site.config, site.base).engines if site else ():
+    for name, engine in open_engines(site.config, site.base) if site else ():
         try:
             if name == "slurm":
                 running["jobs"] = workloads.slurm_jobs(names)

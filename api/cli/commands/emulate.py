@@ -31,6 +31,9 @@ class Subnet(StrEnum):
 ProtocolOption = Annotated[Protocol, typer.Option(help="What the emulated switches speak.")]
 SubnetOption = Annotated[Subnet, typer.Option(help="opensm runs a real OpenSM on ibsim; auto does if it is installed.")]
 SwitchingMs = Annotated[float, typer.Option(min=0, max=60_000, help="How long the emulated mirrors take.")]
+LinkTraining = Annotated[
+    float, typer.Option(metavar="SECONDS", min=0, max=3600, help="How long a new link stays down and dark.")
+]
 
 
 @app.command(rich_help_panel=PANEL)
@@ -44,11 +47,13 @@ def demo(
     protocol: ProtocolOption = Protocol.restconf,
     subnet: SubnetOption = Subnet.auto,
     switching_ms: SwitchingMs = 25,
+    link_training: LinkTraining = 0,
     as_json: Json = False,
 ) -> None:
     """Kill a device on an emulated fabric, and watch a spare take over."""
     from adapters.files.fabric_reader import read_fabric
     from api.lab.demo import default_victims, running_demo, serve_demo
+    from emulator.switch import Behavior
     from ofm.design.testbed import testbed
 
     loaded = read_fabric(fabric) if fabric else testbed()
@@ -64,10 +69,12 @@ def demo(
         }
     }
     settings = {**live, "http": {"port": port}} if serve else {}
-    with running_demo(loaded, protocol, subnet, switching_ms / 1000, avoid, **settings) as running:
+    behavior = Behavior(switching_ms / 1000, link_training_s=link_training)
+    with running_demo(loaded, protocol, subnet, behavior, avoid, **settings) as running:
         if not as_json:
             say([f"Fabric: {count_line(loaded.counts())}."])
             say([f"Optical switches: emulated, over {protocol.upper()}, with {switching_ms:g} ms mirrors."])
+            say([f"Links take {link_training:g} s to train (emulated)."] if link_training else [])
             say([f"Subnet manager: {running.subnet}."])
         for victim in victims:
             operation = running.kill(victim).to_json()
@@ -105,6 +112,7 @@ def emulate(
     protocol: ProtocolOption = Protocol.restconf,
     subnet: SubnetOption = Subnet.none,
     switching_ms: SwitchingMs = 25,
+    link_training: LinkTraining = 0,
     empty: Annotated[bool, typer.Option("--empty", help="Start with no cross-connects.")] = False,
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="The controller's port. Default: a free one.")
@@ -119,7 +127,8 @@ def emulate(
     from emulator.switch import Behavior
 
     stopped = stop_signal()
-    with Lab(read_fabric(fabric), out, protocol, Behavior(switching_ms / 1000), connected=not empty) as lab:
+    behavior = Behavior(switching_ms / 1000, link_training_s=link_training)
+    with Lab(read_fabric(fabric), out, protocol, behavior, connected=not empty) as lab:
         used = start_subnet(lab, subnet)
         config = write_config(lab, fabric, **({"http": {"host": "127.0.0.1", "port": port}} if port else {}))
         lines = [

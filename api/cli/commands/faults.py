@@ -7,16 +7,16 @@ from typing import Annotated
 import typer
 
 from api.cli.client import Client
-from api.cli.sending import Sending, change
+from api.cli.sending import DarkSpare, Sending, change, forced
 from ofm.errors import NotFound
 
 Part = Annotated[str, typer.Argument(metavar="DEVICE[:PORT]")]
 
 
 @change
-def fault(sending: Sending, target: Part) -> None:
+def fault(sending: Sending, target: Part, force: DarkSpare = False) -> None:
     """Report a dead device or port, and move its light to a spare."""
-    sending.run({"kind": "failover", "target": target})
+    sending.run({"kind": "failover", "target": target, **forced(force)})
 
 
 @change

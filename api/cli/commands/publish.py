@@ -28,9 +28,9 @@ def publish(
 ) -> None:
     """Run one topology request with no server, and print what /v1/topology would return."""
     from adapters.files.text import read_document
-    from adapters.plugins.parameters import Workspace
     from api.config.schema import Config
     from api.publisher.request_defaults import export_environment, prepare
+    from ofm.interfaces.workspace import Workspace
 
     settings, base, own = Config(), request.resolve().parent, None
     workspace = Workspace(base)
@@ -98,7 +98,7 @@ def kwok_nodes(
     from adapters.cluster_agents.kwok import fake_nodes
     from adapters.files.fabric_reader import read_fabric
     from adapters.files.topograph_model import read_model
-    from adapters.plugins.parameters import Workspace
+    from ofm.interfaces.workspace import Workspace
     from ofm.topology.canonical import Host
 
     if source.suffix.casefold() in (".yaml", ".yml", ".json"):

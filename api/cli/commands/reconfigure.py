@@ -16,7 +16,7 @@ import typer
 from api.cli.app import DEFAULT_CONFIG, ConfigPath, Json, app, say, show
 from api.cli.client import Client
 from api.cli.describe import operation_lines
-from api.cli.sending import PLAN_FORMAT, Body, Sending, change
+from api.cli.sending import PLAN_FORMAT, Body, DarkSpare, Sending, change, forced
 from ofm.errors import BadInput, OfmError
 from ofm.names import expand
 
@@ -44,15 +44,16 @@ def replace(
     role: str,
     spare: Annotated[str | None, typer.Option("--with", metavar="DEVICE", help="Default: the best spare.")] = None,
     drain: Drain = False,
+    force: DarkSpare = False,
 ) -> None:
     """Take a healthy device out for maintenance, with a spare in its place."""
-    sending.run({"kind": "replace", "role": role, "spare": spare, "drain": drain})
+    sending.run({"kind": "replace", "role": role, "spare": spare, "drain": drain, **forced(force)})
 
 
 @change
-def restore(sending: Sending, role: str, drain: Drain = False) -> None:
+def restore(sending: Sending, role: str, drain: Drain = False, force: DarkSpare = False) -> None:
     """Give a role back to its own device."""
-    sending.run({"kind": "restore", "role": role, "drain": drain})
+    sending.run({"kind": "restore", "role": role, "drain": drain, **forced(force)})
 
 
 @change

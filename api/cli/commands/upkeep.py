@@ -64,7 +64,7 @@ def adopt(
     path = out or site.fabric_path / "links.csv"
     if not out and not site.fabric_path.is_dir():
         raise BadInput("The fabric is a workbook. Give --out links.csv, and paste that into its links sheet.")
-    links, doubts = links_on(plant, site.tables())
+    links, doubts = links_on(plant, site.cross_connects())
     cables = [link for link in site.fabric.links if link.a not in plant.fibers]
     rows = link_rows(plant, [*links, *cables])
     if not dry_run:

@@ -15,17 +15,17 @@ from pydantic import Field
 from adapters.files.change_tables import DEMAND, WANTED_LINKS, demand_rows, link_rows_wanted
 from adapters.files.tables import parse_table
 from adapters.files.text import decode
-from adapters.plugins.parameters import Strict
 from adapters.reports.fabric_boxes import state_of
 from adapters.reports.fabric_picture import draw, stylesheet
 from api.daemon.daemon import Daemon
-from api.http.bodies import Name
 from ofm.checks.dependents import trace
 from ofm.control.state import FabricState
 from ofm.errors import BadInput, NotFound
 from ofm.model.plant import CrossConnect, Port, Wire
+from ofm.model.strict import Strict
 from ofm.names import natural
 from ofm.planning.drift import Drift
+from ofm.planning.policy import Name
 
 MEDIA = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 HEADERS = {
@@ -79,7 +79,7 @@ def console_routes(daemon: Daemon) -> APIRouter:
         def described(port: Port) -> dict[str, Any]:
             fiber, far = plant.fibers.get(port), intent.far_end(port)
             light = (
-                {**fiber._asdict(), "dbm": leader.detector.power.get(fiber.ocs, {}).get(fiber.ingress)} if fiber else {}
+                {**fiber._asdict(), "dbm": leader.observed.units[fiber.ocs].power.get(fiber.ingress)} if fiber else {}
             )
             return {"name": port.name, "far_end": far and str(far), "failed": port in intent.failed_ports, **light}
 
@@ -102,8 +102,8 @@ def console_routes(daemon: Daemon) -> APIRouter:
         leader = daemon.leader
         if ocs not in leader.state.plant.senders:
             raise NotFound(f"The fabric has no OCS {ocs!r}.")
-        held = {CrossConnect(ocs, *pair): None for pair in leader.detector.tables.get(ocs, {}).items()}
-        problems = {**held, **dict(leader.state.drift.get(ocs, ()))}
+        held = {CrossConnect(ocs, *pair): None for pair in (leader.observed.units[ocs].cross_connects or {}).items()}
+        problems = {**held, **dict(leader.state.differences(ocs, leader.state.now))}
         return [
             {**Drift(pair, "missing").to_json(leader.state.plant), "problem": problems[pair]}
             for pair in sorted(problems)

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Query, Request
 from pydantic import BaseModel, Field
 
-from adapters.plugins.parameters import Strict
 from adapters.stores.access import AccessStore
 from api.config.schema import AccessLevel
 from api.daemon.daemon import Daemon
 from ofm.errors import NotFound
+from ofm.model.strict import Strict
 
 TOKEN_NAME = r"^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$"
 
@@ -54,14 +54,10 @@ def control_routes(daemon: Daemon) -> APIRouter:
             known = device in plant.devices and plant.kind(device) != "ocs"
             if not known or (port and port not in plant.fibered[device] and port not in intent.links.get(device, {})):
                 answer["ignored"].append(target)
-            elif alert.status == "resolved":
-                leader.detector.reported.discard(target)
-                answer["resolved"].append(target)
             else:
-                leader.detector.reported.add(target)
-                answer["firing"].append(target)
+                leader.observed.report(target, down=alert.status != "resolved")
+                answer["resolved" if alert.status == "resolved" else "firing"].append(target)
         http.state.audit = ascii(answer)
-        leader.decide_soon()
         return answer
 
     @router.post("/pause")

@@ -60,7 +60,7 @@ def fabric_routes(daemon: Daemon, stopping: Callable[[], bool]) -> APIRouter:
         """Reads every switch. One that cannot be read leaves isolation unproved."""
         leader = daemon.leader
         plant, intent = leader.state.plant, leader.state.intent
-        tables, errors = leader.controller.executor.read(plant.ocs_units)
+        tables, errors = leader.controller.readers.read(plant.ocs_units)
         violations = list(breaches(plant, intent, tables))
         return {
             "isolated": not violations and not errors,
@@ -87,6 +87,7 @@ def fabric_routes(daemon: Daemon, stopping: Callable[[], bool]) -> APIRouter:
 
     async def stream(seen: int) -> AsyncIterator[str]:
         beat = 0.0
+        seen = 0 if seen > daemon.events.last_id else seen  # The clock stepped back before a restart.
         while not stopping():
             for event in daemon.events.after(seen):
                 seen = event["id"]

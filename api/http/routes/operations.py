@@ -16,6 +16,7 @@ from api.daemon.daemon import Daemon
 from api.http.bodies import AnyChange, Change, Fault
 from ofm.errors import NotFound
 from ofm.model.operation import Request
+from policies.catalog import POLICIES
 
 Key = Annotated[str | None, Header(min_length=1, max_length=200)]
 _OUTCOMES: dict[int | str, dict[str, Any]] = {409: {"description": "Refused, rolled back, or in need of attention"}}
@@ -23,12 +24,13 @@ _OUTCOMES: dict[int | str, dict[str, Any]] = {409: {"description": "Refused, rol
 
 def operation_routes(daemon: Daemon) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["operations"])
-    # Threads of their own, so that a crowd of readers cannot keep a fault report waiting.
-    threads = ThreadPoolExecutor(64, thread_name_prefix="operation")
+    # A request keeps its thread until it has ended. No crowd of readers or drains may keep a fault report waiting.
+    for_faults, for_others = (ThreadPoolExecutor(size, thread_name_prefix="operation") for size in (1024, 256))
 
     async def submit(http: HttpRequest, kind: str, change: Change, key: str | None) -> JSONResponse:
         request = Request(kind, change.params(), http.state.caller.name, change.dry_run, key, change.checksum)
         http.state.audit = asked = f"{kind} {json.dumps(request.params)[:500]}"
+        threads = for_faults if POLICIES[kind].rolls_forward else for_others
         operation = await asyncio.wrap_future(threads.submit(daemon.leader.controller.submit, request))
         http.state.audit = f"{asked}: {operation.id} {operation.state}"
         return JSONResponse(operation.to_json(), 200 if operation.state in ("done", "planned", "running") else 409)

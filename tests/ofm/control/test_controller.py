@@ -27,10 +27,10 @@ def test_a_dry_run_plans_the_same_change_and_leaves_no_trace(rig):
 @pytest.mark.parametrize(
     ("fault", "state"), [("refusing", "rolled_back"), ("stuck", "rolled_back"), ("unreachable", "refused")]
 )
-def test_when_one_switch_fails_the_others_are_put_back(rig, fault, state):
+def test_when_one_switch_fails_a_voluntary_change_is_put_back_on_the_others(rig, fault, state):
     mirrors = rig.mirrors()
     setattr(rig.switches["ocs2"].behavior, fault, True)
-    operation = rig.fail("leaf1")
+    operation = rig.ask("replace", role="leaf1")
     assert (operation.state, operation.bindings, rig.mirrors()) == (state, {}, mirrors)
     assert "ocs2" in operation.reason
     rig.emulated.mend("ocs2")
@@ -46,25 +46,24 @@ def test_a_lost_reply_does_not_use_a_second_spare(rig):
 def test_a_failed_undo_needs_attention_until_the_switch_returns(rig):
     mirrors, switch = rig.mirrors(), rig.switches["ocs2"]
     switch.on_step = lambda step: setattr(switch.behavior, "unreachable", step == "after_change")
-    operation = rig.fail("leaf1")
+    operation = rig.ask("replace", role="leaf1")
     assert operation.state == "needs_attention"
-    assert "needs attention" in rig.ask("failover", target="leaf2").reason
     switch.on_step = lambda step: None
     rig.restart()
     rig.emulated.mend("ocs2")
-    rig.controller.settle()
+    rig.watch()
     assert (rig.journal.get(operation.id).state, rig.mirrors()) == ("rolled_back", mirrors)
 
 
-def test_paperwork_never_undoes_a_swap_and_survives_a_restart(rig):
+def test_a_later_step_never_undoes_a_swap_and_survives_a_restart(rig):
     rig.outside.subnet_up = rig.outside.scheduler_up = False
     operation = rig.fail("leaf1")
     assert (operation.state, list(operation.pending), rig.emulated.capacity()) == ("done", ["subnet", "publish"], 1)
     rig.restart()
     rig.outside.subnet_up = rig.outside.scheduler_up = True
-    rig.controller.retry_pending()
+    rig.watch()
     assert not rig.journal.get(operation.id).pending
-    assert rig.outside.topology().hosts[0].tiers[0] == "spare-leaf1"
+    assert rig.outside.topology.hosts[0].tiers[0] == "spare-leaf1"
 
 
 def test_a_spare_that_stays_dark_is_followed_by_the_next(rig):
@@ -93,11 +92,14 @@ def test_a_foreign_cross_connect_on_a_needed_port_is_never_broken(rig):
     switch = rig.switches["ocs1"]
     switch.behavior.egress_in_use = "break"
     switch.set_pairs({**switch.pairs, OCS_SIZE: rig.plant.fibers["spare-leaf1", "1"].egress})
+    assert "someone else's" in rig.ask("replace", role="leaf1").reason
+    assert "someone else's" in rig.fail("leaf1").pending["switch:ocs1"]
+    assert len(rig.emulated.links_up()) == len(rig.fabric.links) - 1
     mirrors = rig.mirrors()
-    assert "someone else's" in rig.fail("leaf1").reason
     assert (rig.ask("sync").state, rig.mirrors()) == ("refused", mirrors)
     assert rig.ask("sync", force=True).state == "done"
-    assert OCS_SIZE not in switch.pairs
+    assert (OCS_SIZE in switch.pairs, rig.emulated.capacity()) == (False, 1)
+    rig.until(lambda: not rig.journal.unfinished())
 
 
 def test_starting_moves_no_light_and_sync_mends_a_reboot(rig):
@@ -139,3 +141,52 @@ def test_removing_a_spare_that_is_in_use_is_refused_with_the_reason(rig):
     rig.fabric = Fabric(Plant(devices, fibers), rig.fabric.links)
     with pytest.raises(BadInput, match="spare-leaf1 was removed, but it plays leaf1"):
         rig.restart()
+
+
+@pytest.mark.parametrize(
+    ("fault", "state"), [("refusing", "rolled_back"), ("stuck", "rolled_back"), ("unreachable", "refused")]
+)
+def test_a_failover_that_can_move_nothing_is_not_done_and_keeps_its_spare_free(rig, fault, state):
+    mirrors = rig.mirrors()
+    for switch in rig.switches.values():
+        setattr(switch.behavior, fault, True)
+    operation = rig.fail("leaf1")
+    assert (operation.state, operation.pending, rig.mirrors()) == (state, {}, mirrors)
+    assert (rig.intent.bindings, rig.intent.failed) == ({}, {"leaf1"})
+
+
+def test_a_sync_that_one_switch_refuses_puts_the_other_back(rig):
+    for switch in rig.switches.values():
+        switch.set_pairs(dict(list(switch.pairs.items())[2:]))
+    mirrors, rig.switches["ocs2"].behavior.refusing = rig.mirrors(), True
+    assert (rig.ask("sync").state, rig.mirrors()) == ("rolled_back", mirrors)
+
+
+def test_the_only_spare_is_not_used_while_it_is_known_to_be_dark_unless_by_force():
+    rig = Rig()
+    rig.emulated.kill("spare-leaf1")
+    rig.watch(2)
+    mirrors, refused = rig.mirrors(), rig.fail("leaf3")
+    assert (refused.state, rig.mirrors()) == ("refused", mirrors)
+    assert "spare-leaf1 sends no light" in refused.reason
+    forced = rig.ask("failover", target="leaf3", force=True)
+    assert (forced.state, forced.bindings) == ("done", {"leaf3": "spare-leaf1"})
+    assert "by force" in forced.notes[0]
+
+
+def test_a_spare_that_was_dark_at_the_last_poll_is_looked_at_again():
+    rig = Rig()
+    rig.emulated.kill("spare-leaf1")
+    rig.watch(2.1)
+    rig.emulated.mend("spare-leaf1")
+    assert rig.fail("leaf3").state == "done"
+
+
+def test_a_key_replayed_after_a_dark_spare_gives_the_first_answer_and_moves_nothing():
+    rig = Rig(clos(spares=3), mode="off")
+    rig.emulated.kill("spare-leaf1")
+    asked, at_once = (rig.begin("failover", key="k", target="leaf1") for _ in range(2))
+    first = rig.answer(asked)
+    assert (first.bindings, rig.answer(at_once).id) == ({"leaf1": "spare-leaf2"}, first.id)
+    rig.restart()
+    assert (rig.ask("failover", key="k", target="leaf1"), len(rig.history())) == (first, 2)

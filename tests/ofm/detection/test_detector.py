@@ -1,8 +1,12 @@
+from functools import partial
+
 import pytest
 
 from emulator.switch import Behavior
 from tests.support.fabrics import clos
-from tests.support.rig import Rig
+from tests.support.rig import Rig as AnyRig
+
+Rig = partial(AnyRig, mode="auto")
 
 
 @pytest.mark.parametrize("monitors", ["both", "ingress", "egress"])
@@ -85,7 +89,7 @@ def test_a_rebooted_ocs_is_drift_and_is_mended_only_by_choice():
 def test_a_switch_that_vanishes_from_the_subnet_with_its_lasers_on_is_swapped():
     rig = Rig(clos())
     rig.outside.sees_links = True
-    rig.watch(1)
+    rig.watch(3)
     rig.emulated.hang("spine1")
     rig.emulated.cut("leaf1:4", "rx")
     rig.watch()
@@ -119,7 +123,7 @@ def test_the_hourly_cap_outlasts_a_restart():
     rig.emulated.kill("spine1")
     rig.watch()
     assert list(rig.intent.bindings) == ["leaf3"] and "cap/spine1" in rig.detector.alerts
-    rig.watch(4200, 600)
+    rig.watch(3600)
     assert "spine1" in rig.intent.bindings
 
 
@@ -156,3 +160,161 @@ def test_a_repaired_leaf_that_dies_again_at_once_is_swapped_again():
         assert rig.intent.device_of("leaf2") == heir
         rig.emulated.mend(dead)
         rig.ask("repair", target=dead)
+
+
+@pytest.mark.parametrize("dark_while_training", [True, False])
+def test_a_spare_that_needs_10_s_to_come_up_is_pending_and_not_failed(dark_while_training):
+    behavior = Behavior(0, link_training_s=10, dark_while_training=dark_while_training)
+    rig = Rig(clos(spares=4), behavior=behavior, max_swaps_per_hour=1)
+    rig.outside.sees_links = rig.outside.proves_links = True
+    rig.outside.timeout_s = 3
+    rig.watch()
+    rig.emulated.kill("leaf1")
+    rig.watch(8)
+    (operation,) = rig.history()
+    assert (operation.state, "light" in operation.pending) == ("done", dark_while_training)
+    assert "subnet" in operation.pending and "all is well" not in rig.detector.verdict
+    rig.watch(120)
+    assert [(op.bindings, op.pending) for op in rig.history()] == [({"leaf1": "spare-leaf1"}, {})]
+    assert (rig.intent.failed, rig.intent.failed_ports, rig.emulated.capacity()) == ({"leaf1"}, set(), 1)
+
+
+def test_a_restart_while_the_links_train_condemns_nothing():
+    rig = Rig(clos(spares=2), behavior=Behavior(0, link_training_s=20))
+    rig.emulated.kill("leaf1")
+    rig.until(lambda: rig.intent.bindings)
+    rig.watch(1)
+    rig.restart()
+    rig.watch(60)
+    assert (len(rig.history()), rig.intent.failed_ports, rig.emulated.capacity()) == (1, set(), 1)
+
+
+def test_spares_that_never_come_up_are_tried_only_within_the_cap():
+    rig = Rig(clos(spares=4), behavior=Behavior(0, monitors="egress"), max_swaps_per_hour=2)
+    for name in ("leaf1", *(f"spare-leaf{n}" for n in range(1, 5))):
+        rig.emulated.kill(name)
+    rig.watch(300)
+    assert rig.intent.failed == {"leaf1", "spare-leaf1", "spare-leaf2"} and "cap/spare-leaf2" in rig.detector.alerts
+
+
+def test_a_leaf_that_reboots_with_no_spare_free_is_cleared_and_is_not_swapped_later():
+    rig = Rig(clos())
+    rig.ask("replace", role="leaf4")
+    rig.emulated.kill("leaf1")
+    rig.watch()
+    assert rig.intent.failed == {"leaf1"} and not rig.outside.topology.hosts[0].tiers
+    rig.emulated.mend("leaf1")
+    rig.watch(3)
+    rig.ask("restore", role="leaf4")
+    assert rig.intent.failed == {"leaf1"}, "it has not yet stayed lit"
+    rig.watch(15)
+    assert (rig.intent.failed, rig.intent.bindings, rig.outside.topology.hosts[0].tiers[0]) == (set(), {}, "leaf1")
+    assert rig.ask("repair", target="leaf1").state == "done", "a script that repairs it anyway still works"
+
+
+def test_a_host_with_one_port_is_cleared_after_its_reboot():
+    rig = Rig(clos(extra=0))
+    rig.emulated.kill("host1")
+    rig.watch(60)
+    assert rig.intent.failed_ports == {("host1", "1")}
+    rig.restart()
+    rig.emulated.mend("host1")
+    rig.watch(15)
+    assert (rig.intent.failed_ports, rig.detector.alerts) == (set(), {})
+
+
+def test_a_part_is_cleared_only_by_what_condemned_it():
+    rig = Rig(clos(spares=0))
+    rig.outside.sees_links = True
+    rig.watch()
+    rig.ask("failover", target="leaf1")
+    rig.emulated.hang("spine1")
+    rig.emulated.kill("leaf2")
+    rig.watch(10)
+    rig.ask("failover", target="leaf2")
+    rig.emulated.mend("leaf2")
+    rig.watch(60)
+    assert rig.intent.failed == {"leaf1", "leaf2", "spine1"}, "all three are lit"
+    rig.emulated.mend("spine1")
+    rig.watch(20)
+    assert rig.intent.failed == {"leaf1", "leaf2"}
+
+
+@pytest.mark.parametrize("meanwhile", ["pause", "recovery", "nothing"])
+def test_the_second_of_two_swaps_is_weighed_again_after_the_first(meanwhile):
+    rig = Rig(clos(leaves=8, spares=2))
+    rig.emulated.kill("leaf1")
+    rig.emulated.kill("leaf2")
+    rig.switches["ocs1"].on_step = lambda step: step == "before_change" and rig.clock.sleep(0.5)
+    rig.until(rig.history)
+    if meanwhile == "pause":
+        rig.detector.pause("wait")
+    elif meanwhile == "recovery":
+        rig.emulated.mend("leaf2")
+    rig.watch(30)
+    assert list(rig.intent.bindings) == (["leaf1", "leaf2"] if meanwhile == "nothing" else ["leaf1"])
+
+
+@pytest.mark.parametrize("interruption", ["restart", "reload"])
+@pytest.mark.parametrize("while_it_lasts", [True, False])
+def test_the_hold_after_a_mass_failure_outlasts_the_controller(interruption, while_it_lasts):
+    rig = Rig(clos(leaves=8))
+    for n in (1, 2, 3):
+        rig.emulated.kill(f"leaf{n}")
+    rig.watch(1000)
+    rig.emulated.mend("leaf2")
+    rig.emulated.mend("leaf3")
+    rig.watch(0 if while_it_lasts else 100)
+    getattr(rig, interruption)()
+    rig.watch(490)
+    assert not rig.intent.bindings and "mass-failure" in rig.detector.alerts
+    assert rig.until(lambda: rig.intent.bindings) == pytest.approx(110 if while_it_lasts else 10, abs=2)
+
+
+def test_a_resume_outlasts_the_controller_too():
+    rig = Rig(clos())
+    for action in (rig.emulated.kill, rig.emulated.mend):
+        action("leaf1")
+        action("leaf2")
+        rig.watch()
+    rig.detector.pause(None)
+    rig.restart()
+    assert not rig.detector.alerts
+
+
+def test_a_flap_hold_outlasts_the_controller():
+    rig = Rig(clos(units=2), flap_hold=60)
+    for action in (rig.emulated.kill, rig.emulated.mend) * 3:
+        action("leaf1")
+        rig.watch(1.1)
+    rig.emulated.kill("leaf1")
+    rig.restart()
+    assert list(rig.detector.alerts) == ["flapping/leaf1"]
+    assert rig.until(lambda: rig.intent.bindings) == pytest.approx(60, abs=1)
+
+
+@pytest.mark.parametrize("units", [1, 2])
+def test_tries_that_an_ocs_refuses_do_not_use_up_the_cap(units):
+    rig = Rig(clos(units=units), max_swaps_per_hour=2)
+    rig.switches["ocs1"].behavior.refusing = True
+    rig.emulated.kill("leaf1")
+    rig.watch(120)
+    assert "all is well" not in rig.detector.verdict
+    rig.emulated.mend("ocs1")
+    rig.restart()
+    rig.emulated.kill("spine1")
+    rig.watch(10)
+    assert (set(rig.intent.bindings), rig.emulated.capacity()) == ({"leaf1", "spine1"}, 1)
+
+
+@pytest.mark.parametrize("step_s", [-3600, 3600])
+def test_a_step_of_the_clock_changes_no_hold_down_and_no_cap(step_s):
+    rig = Rig(max_swaps_per_hour=1)
+    rig.emulated.kill("leaf3")
+    rig.watch(1.5)
+    rig.clock.wall_offset = step_s
+    assert rig.until(lambda: rig.intent.bindings) < 2
+    rig.watch(1)
+    rig.clock.wall_offset = 2 * step_s
+    rig.emulated.kill("spine1")
+    assert rig.until(lambda: "spine1" in rig.intent.bindings, 4000) == pytest.approx(3600, abs=3)

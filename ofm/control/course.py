@@ -1,0 +1,122 @@
+"""The course of one operation: plan, prepare, move the light, and plan again whenever the fabric has changed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from ofm.control.clearance import require_clear
+from ofm.control.endings import Endings
+from ofm.control.ledger import Ledger
+from ofm.control.planning import Planning
+from ofm.control.prepare import Preparation
+from ofm.control.readers import Readers
+from ofm.control.recovery import RESUMED
+from ofm.control.roll_forward import RollForward
+from ofm.control.runtime import Stopwatch
+from ofm.control.state import FabricState
+from ofm.control.transaction import Transactions
+from ofm.control.turns import Turns
+from ofm.errors import BadInput, Refused
+from ofm.model.operation import Operation
+
+MAX_PLANS = 20
+REPLANNED = "The fabric changed while it ran, so the rest was planned again."
+
+
+@dataclass(frozen=True)
+class Course:
+    """It keeps nothing. Each operation runs through it in a thread of its own."""
+
+    state: FabricState
+    ledger: Ledger
+    readers: Readers
+    planning: Planning
+    preparation: Preparation
+    turns: Turns
+    roll_forward: RollForward
+    transactions: Transactions
+    endings: Endings
+
+    def run(self, operation: Operation, watch: Stopwatch, checksum: str | None = None) -> Operation:
+        """Returns when its light has moved, or will not. The steps that follow run by themselves."""
+        remarks, plans = operation.notes, 0
+        try:
+            while True:
+                begun, plans = self._as_stored(operation), plans + 1
+                remarks += (REPLANNED,) if begun.trail and REPLANNED not in remarks else ()
+                operation = self._plan(begun, checksum, plans)
+                operation = replace(operation, notes=tuple(dict.fromkeys((*remarks, *operation.notes))))
+                watch.lap("plan")
+                operation, fresh = self._get_ready(operation)
+                if fresh and (ended := self._move(operation, begun, watch)):
+                    return ended
+        finally:
+            self.turns.give_up(operation.id)
+
+    def resume(self, operation: Operation, watch: Stopwatch) -> Operation:
+        """For one that is unsettled, and that no thread is carrying out."""
+        if not operation.trail and not operation.owed and not operation.cause and not operation.stages:
+            with self.ledger.held():
+                cancelled = replace(operation, state="refused", reason="The controller stopped while it was preparing.")
+                return self.endings.end(cancelled, watch)
+        noted = replace(operation, notes=tuple(dict.fromkeys((*operation.notes, RESUMED))))
+        if operation.rolls_forward:
+            return self.roll_forward.finish(noted, watch)
+        try:
+            self.turns.take(operation.id)
+            if operation.cause:
+                return self.transactions.backward(operation, watch)
+            return self.transactions.forward(noted, watch) or self.run(replace(operation, notes=(RESUMED,)), watch)
+        finally:
+            self.turns.give_up(operation.id)
+
+    def _as_stored(self, operation: Operation) -> Operation:
+        stored = self.ledger.open.get(operation.id)
+        return stored if stored and stored.trail else replace(operation, reason=None)
+
+    def _plan(self, operation: Operation, checksum: str | None, plans: int) -> Operation:
+        # A failover is never given up: each time its plan goes stale, another commit has made progress.
+        if plans > MAX_PLANS and not operation.rolls_forward:
+            return _refusal(operation, f"The fabric changed {MAX_PLANS} times while this was being planned.")
+        try:
+            return self.planning.plan(operation, checksum)
+        except (BadInput, Refused) as error:
+            if isinstance(error, BadInput) and operation.id not in self.ledger.open:
+                raise
+            return _refusal(operation, error)
+
+    def _get_ready(self, operation: Operation) -> tuple[Operation, bool]:
+        """Also returns whether the plan is still worth trying."""
+        if operation.state == "refused":
+            return operation, True
+        try:
+            for step in self.preparation.steps_for(operation):
+                if not operation.trail:
+                    self.turns.give_up(operation.id)  # Jobs may take an hour to end.
+                operation = self.preparation.enter(operation, step)
+                self.preparation.run(operation, step)
+            if not operation.rolls_forward and not operation.only_marks:
+                # With no edits, its plan rests on what the switches held, and no fingerprint covers that.
+                waited = self.turns.take(operation.id)
+                if (waited and not operation.edits) or operation.basis != self.state.fingerprint:
+                    return operation, False
+                require_clear(operation, self.state, self.ledger, self.readers)
+        except Refused as error:
+            return _refusal(operation, error), True
+        return operation, True
+
+    def _move(self, operation: Operation, begun: Operation, watch: Stopwatch) -> Operation | None:
+        """None if the plan is stale."""
+        if operation.rolls_forward:
+            return self.roll_forward.run(replace(operation, stages=()) if operation.reason else operation, watch)
+        if operation.reason and begun.trail:
+            return self.transactions.turn_back(begun, f"It cannot go on: {operation.reason}", watch)
+        if operation.stages and not operation.reason:
+            return self.transactions.forward(operation, watch)
+        with self.ledger.held() as now:
+            stale = not operation.reason and operation.basis != now.fingerprint
+            return None if stale else self.endings.end(operation, watch)
+
+
+def _refusal(operation: Operation, why: object) -> Operation:
+    return replace(operation, state="refused", reason=str(why))

@@ -1,0 +1,219 @@
+"""The observed layer: what each source said last, and when it was asked."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import threading
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from ofm.control.runtime import Runtime
+from ofm.control.timeouts import Timeouts
+from ofm.model.light import Light, read_light
+from ofm.model.plant import Plant, Port, Wire
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One OCS."""
+
+    version: int = 0
+    cross_connects: Mapping[int, int] | None = None
+    """As last known. They are kept while the OCS does not answer."""
+    power: Mapping[int, float] = field(default_factory=dict)
+    light: Light = field(default_factory=Light)
+    dark_since: Mapping[Port, float] = field(default_factory=dict)
+    error: str | None = None
+    took_s: float = 0
+    low: frozenset[int] | None = None
+    """The monitors that read dark, if `light` was worked out from them alone."""
+
+
+@dataclass(frozen=True)
+class SubnetReading:
+    version: int = 0
+    visible: frozenset[str] = frozenset()
+    vanished: frozenset[str] = frozenset()
+    missing: frozenset[Wire] = frozenset()
+    error: str | None = None
+
+
+class Training(NamedTuple):
+    """A port that was given a cross-connect, and has not been seen lit since."""
+
+    until: float
+    was_lit: bool | None
+    """Before it was moved. None if that is not known."""
+    stayed_dark: bool = False
+
+
+class Observed:
+    """Observers and writers report through its methods, which take its lock. Any thread may read its attributes
+    without one: each holds a value that is replaced, never changed.
+
+    A version is drawn when a source is asked, not when it answers. So a reading whose version is above one drawn
+    earlier shows the world as it was after that moment.
+    """
+
+    def __init__(self, plant: Plant, runtime: Runtime, timeouts: Timeouts) -> None:
+        self._plant, self._runtime, self.timeouts = plant, runtime, timeouts
+        self.units = dict.fromkeys(plant.ocs_units, Reading())
+        self.training: dict[str, Mapping[Port, Training]] = {ocs: {} for ocs in plant.ocs_units}
+        self.subnet = SubnetReading()
+        self.reported: frozenset[str] = frozenset()
+        """Targets that Alertmanager says are down."""
+        self.listeners: list[Callable[[], None]] = []
+        """Told when evidence changes, and not of each reading."""
+        self.next_version = itertools.count(1).__next__
+        self._asked: dict[str, dict[int, float]] = {ocs: {} for ocs in plant.ocs_units}
+        self._disturbed: dict[str, dict[Port, float]] = {ocs: {} for ocs in plant.ocs_units}
+        """The version from which a look says something about a port that was written, or seen to come up."""
+        self._written = dict.fromkeys(plant.ocs_units, 0.0)
+        self._linking: dict[Port, tuple[int, float]] = {}
+        self._lock = threading.Lock()
+
+    def ask(self, ocs: str) -> int:
+        with self._lock:
+            version = self.next_version()
+            self._asked[ocs][version] = self._runtime.monotonic()
+            return version
+
+    def low_monitors(self, power: Mapping[int, float]) -> frozenset[int]:
+        dark_dbm = self.timeouts.dark_dbm
+        return frozenset([number for number, dbm in power.items() if dbm < dark_dbm])
+
+    def answer(
+        self, ocs: str, version: int, cross_connects: Mapping[int, int] | None, power: Mapping[int, float] | None
+    ) -> None:
+        """Either may be None, if it was not read."""
+        with self._lock:
+            old, took_s = self.units[ocs], self._runtime.monotonic() - self._asked[ocs].pop(version)
+            if version < old.version:
+                return
+            if cross_connects is None or cross_connects == old.cross_connects or self._written[ocs] > version:
+                cross_connects = old.cross_connects
+            new = replace(
+                old, version=version, cross_connects=cross_connects, power=power or {}, error=None, took_s=took_s
+            )
+            if power is not None:
+                same = cross_connects is old.cross_connects and len(power) == len(old.power)
+                new = self._with_light(ocs, new, same)
+            self.units[ocs] = new
+        if old.error or new.light is not old.light or new.cross_connects is not old.cross_connects:
+            self._tell()
+
+    def _with_light(self, ocs: str, reading: Reading, same_paths: bool) -> Reading:
+        low = self.low_monitors(reading.power)
+        if same_paths and low == reading.low:
+            return reading
+        skip = self._disturbed[ocs] = {p: v for p, v in self._disturbed[ocs].items() if v > reading.version}
+        training = {port for port, entry in self.training[ocs].items() if not entry.stayed_dark}
+        table, now = reading.cross_connects or {}, self._runtime.monotonic()
+        light = read_light(self._plant, ocs, table, reading.power, self.timeouts.dark_dbm, skip, training)
+        self.training[ocs] = {p: t for p, t in self.training[ocs].items() if p not in light.seen or p in light.dark}
+        since = {port: reading.dark_since.get(port, now) for port in light.dark}
+        return replace(reading, light=light, dark_since=since, low=None if skip else low)
+
+    def no_answer(self, ocs: str, version: int, error: str) -> None:
+        with self._lock:
+            old = self.units[ocs]
+            del self._asked[ocs][version]
+            self.units[ocs] = Reading(max(version, old.version), old.cross_connects, error=error)
+        if old.error != error:
+            self._tell()
+
+    def is_silent(self, ocs: str) -> bool:
+        """It has failed to answer, or is taking far longer than it did last time."""
+        reading, asked = self.units[ocs], self._asked[ocs].copy()
+        waited_s = self._runtime.monotonic() - min(asked.values(), default=math.inf)
+        return bool(reading.error) or waited_s > max(self.timeouts.straggler_s, 3 * reading.took_s)
+
+    @property
+    def unreachable(self) -> dict[str, str]:
+        return {ocs: reading.error for ocs, reading in self.units.items() if reading.error}
+
+    def will_write(self, ocs: str, ports: Iterable[Port]) -> None:
+        with self._lock:
+            self._written[ocs] = math.inf
+            self._disturbed[ocs] |= dict.fromkeys(ports, math.inf)
+
+    def has_written(self, ocs: str, cross_connects: Mapping[int, int] | None, connected: Collection[Port]) -> None:
+        """`cross_connects` is what the writer read back, if it could. The `connected` ports begin to train."""
+        with self._lock:
+            version = self._written[ocs] = self.next_version()
+            moved = {port for port, since in self._disturbed[ocs].items() if since == math.inf}.union(connected)
+            self._disturbed[ocs] |= dict.fromkeys(moved, version)
+            old, until = self.units[ocs], self._runtime.monotonic() + self.timeouts.light_s
+            before, training = old.light, self.training[ocs]
+
+            def was_lit(port: Port) -> bool | None:
+                if port in training and not training[port].stayed_dark:
+                    return training[port].was_lit
+                return port not in before.dark if port in before.seen else None
+
+            others = {port: entry for port, entry in training.items() if port not in moved}
+            self.training[ocs] = others | {port: Training(until, was_lit(port)) for port in connected}
+            self._linking |= dict.fromkeys(connected, (version, until))
+            table = old.cross_connects if cross_connects is None else cross_connects
+            self.units[ocs] = replace(old, cross_connects=table, low=None)
+
+    def trained(self, ocs: str, lit: Collection[Port], dark: Collection[Port], at: float) -> None:
+        """What the writer saw of training ports. Those that it names as neither cannot be measured."""
+        with self._lock:
+            old, before = self.units[ocs], self.training[ocs]
+            waiting = {p: t._replace(stayed_dark=at >= t.until) for p, t in before.items() if p in dark}
+            self.training[ocs] = {p: t for p, t in before.items() if t.stayed_dark and p not in lit} | waiting
+            self._disturbed[ocs] |= dict.fromkeys(lit, self.next_version())
+            light = replace(old.light, seen=old.light.seen.union(lit), dark=old.light.dark.difference(lit))
+            self.units[ocs] = replace(old, light=light, low=None) if self.training[ocs] != before else old
+        if self.training[ocs] != before:
+            self._tell()
+
+    def training_of(self, ports: Iterable[Port]) -> dict[Port, Training]:
+        """Ports on an OCS with blind monitors are left out, as there is nothing to wait for."""
+        units = ((port, self._plant.fibers[port].ocs) for port in ports if port in self._plant.fibers)
+        return {
+            p: entry for p, ocs in units if (entry := self.training[ocs].get(p)) and not self.units[ocs].light.blind
+        }
+
+    def dark_ports(self) -> dict[Port, float]:
+        """Each dark port that has had its time to train, and since when that has been so."""
+        dark = {}
+        for ocs, reading in self.units.items():
+            for port in reading.light.dark:
+                entry = self.training[ocs].get(port)
+                if entry is None or entry.stayed_dark:
+                    dark[port] = max(reading.dark_since[port], entry.until if entry else -math.inf)
+        return dark
+
+    def lit_ports(self, device: str) -> set[Port]:
+        ports = ((Port(device, name), self.units[f.ocs].light) for name, f in self._plant.fibered[device].items())
+        return {port for port, light in ports if port in light.seen and port not in light.dark}
+
+    def linking(self) -> set[Port]:
+        """Ports that the subnet cannot yet be expected to show, and has not shown."""
+        now = self._runtime.monotonic()
+        with self._lock:
+            self._linking = {port: entry for port, entry in self._linking.items() if entry[1] > now}
+            return set(self._linking)
+
+    def subnet_shows(self, version: int, wires: Iterable[Wire]) -> None:
+        with self._lock:
+            for end in (end for wire in wires for end in wire if end in self._linking):
+                if self._linking[end][0] < version:
+                    del self._linking[end]
+
+    def note_subnet(self, reading: SubnetReading) -> None:
+        self.subnet = reading
+        self._tell()
+
+    def report(self, target: str, down: bool) -> None:
+        with self._lock:
+            self.reported = self.reported | {target} if down else self.reported - {target}
+        self._tell()
+
+    def _tell(self) -> None:
+        for listener in self.listeners:
+            listener()

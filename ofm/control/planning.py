@@ -1,0 +1,130 @@
+"""Plans a request on a snapshot, holding no lock. Whoever commits the plan checks that its basis still stands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from pydantic import ValidationError
+
+from ofm.control.ledger import Ledger
+from ofm.control.readers import Readers
+from ofm.control.state import FabricState
+from ofm.errors import BadInput, NotFound
+from ofm.interfaces.journal import Journal
+from ofm.model.edits import MARKS
+from ofm.model.operation import Operation
+from ofm.planning.policy import Catalog, Params, Policy, Situation
+from ofm.planning.proposal import Proposal, propose
+from ofm.planning.trails import Trail, ports_in
+
+Propose = Callable[[Policy[Any], Situation, Any, Trail], Proposal]
+CHANGED = "The fabric has changed since this plan was made. Plan again."
+
+
+class Planning:
+    """It keeps nothing. Each request calls it from its own thread."""
+
+    def __init__(
+        self, catalog: Catalog, state: FabricState, ledger: Ledger, journal: Journal, readers: Readers, apart: Propose
+    ) -> None:
+        """`apart` runs `propose` for the policies that search."""
+        self._catalog, self._state, self._ledger = catalog, state, ledger
+        self._journal, self._readers, self._apart = journal, readers, apart
+
+    def policy(self, kind: str) -> Policy[Any]:
+        if kind not in self._catalog:
+            raise BadInput(f"There is no operation of kind {kind!r}.")
+        return self._catalog[kind]
+
+    def plan(self, operation: Operation, checksum: str | None = None) -> Operation:
+        """The operation as `planned`, or `refused`. A refusal that rests on a dark spare rests on a fresh look."""
+        planned = self.preview(operation, checksum)
+        if planned.state == "refused" and operation.kind in self._catalog:
+            intent, plant, dark = self._state.intent, self._state.plant, self._dark_devices()[1]
+            if units := {ocs for name in dark if intent.is_free(name) for ocs in plant.units_of(name)}:
+                self._readers.glance(units, self._state.observed.timeouts.straggler_s)
+                if self._dark_devices()[1] != dark:
+                    return self.preview(operation, checksum)
+        return planned
+
+    def preview(self, operation: Operation, checksum: str | None = None) -> Operation:
+        """If the operation has begun, the stages so far are kept, and the new ones start from there."""
+        policy = self.policy(operation.kind)
+        params = _checked(policy, operation)
+        with self._ledger.held() as now:
+            trails = self._ledger.trails()
+        own = trails.pop(operation.id, ())
+        doubtful, dark = self._dark_devices()
+        held, unreadable = self._readers.read(params.switches_to_read(self._state.plant))
+        situation = Situation(
+            self._state.plant,
+            now.intent,
+            self._state.fabric.intent.links,
+            now.in_force,
+            frozenset(ports_in(trails.values())),
+            doubtful,
+            dark,
+            operation.evidence,
+            self._earlier(params),
+            held,
+            unreadable,
+        )
+        proposal = (self._apart if policy.searches else propose)(policy, situation, params, own)
+        plan = proposal.plan
+        planned = replace(
+            operation, basis=now.fingerprint, facts=proposal.facts, notes=proposal.notes, report=proposal.report
+        )
+        if proposal.refusal:
+            return replace(planned, state="refused", reason=proposal.refusal)
+        found = plan.checksum(now.fingerprint)
+        if own and operation.reviewed and _substance(plan.edits) != _substance(operation.edits):
+            return replace(planned, state="refused", reason=CHANGED)
+        if not own and checksum not in (None, found):
+            return replace(planned, state="refused", reason=CHANGED, facts=())
+        return replace(
+            planned,
+            state="planned",
+            stages=operation.stages[: len(own)] + plan.stages,
+            edits=plan.edits,
+            removed=plan.removed,
+            added=plan.added,
+            lowest_capacity=_lowest(plan.lowest_capacity, operation.lowest_capacity if own else None),
+            hosts=plan.hosts,
+            tenants=plan.tenants,
+            checksum=operation.checksum if own else found,
+            forced=proposal.forced,
+        ).passed(operation.wires if own else ())
+
+    def _dark_devices(self) -> tuple[frozenset[str], frozenset[str]]:
+        """Those with no role that have a dark port, and those of them that have no lit one."""
+        observed, intent = self._state.observed, self._state.intent
+        ports = observed.dark_ports().keys() - intent.failed_ports
+        doubtful = frozenset(port.device for port in ports if intent.role_of(port.device) is None)
+        return doubtful, frozenset(name for name in doubtful if not observed.lit_ports(name))
+
+    def _earlier(self, params: Params) -> Operation | None:
+        if (name := params.earlier_operation()) is None:
+            return None
+        if found := self._journal.get(name):
+            return found
+        raise NotFound(f"There is no operation {name!r}. `ofm history` lists them.")
+
+
+def _checked(policy: Policy[Any], operation: Operation) -> Params:
+    try:
+        params: Params = policy.params.model_validate(dict(operation.params))
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors()[:50])
+        raise BadInput(*problems) from None
+    return params
+
+
+def _substance(edits: tuple[Any, ...]) -> list[Any]:
+    """What a reviewer agreed to. Which port of a spare carries a link is not part of it."""
+    return [edit for edit in edits if edit.section != "seats" and edit.section not in MARKS]
+
+
+def _lowest(*shares: float | None) -> float | None:
+    return min((share for share in shares if share is not None), default=None)

@@ -1,0 +1,14 @@
+"""How long the controller waits for a switch, and for light."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Timeouts:
+    settle_s: float = 1.0
+    """How long to keep looking for a write that was acknowledged, or that timed out."""
+    light_s: float = 30.0
+    """How long a link may take to train. Until then, dark is not dead."""
+    dark_dbm: float = -35.0
+    straggler_s: float = 1.0
+    """How long a failover, or the detector, waits for an OCS that lags behind the others."""

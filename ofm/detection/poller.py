@@ -1,0 +1,124 @@
+"""The observers: one for each OCS, and one for the subnet. None waits for another, or for any operation."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+
+from ofm.control.controller import Controller
+from ofm.control.observed import SubnetReading
+from ofm.control.worker import Worker
+from ofm.detection.evidence import judge_subnet
+from ofm.errors import SubnetError, SwitchError
+from ofm.model.plant import Port
+
+CROSS_CONNECTS_EVERY = 5
+"""Polls. They are also read whenever the light has changed."""
+SUBSCRIBE_EVERY_S = 30
+
+
+@dataclass(frozen=True)
+class Schedule:
+    interval: float = 1
+    subnet_interval: float = 30
+    notifications: bool = False
+    for_faults: bool = True
+    """If not, only the cross-connects are polled."""
+
+
+@dataclass
+class _Unit:
+    due: float
+    polls: int = 0
+    subscribed_at: float = -math.inf
+    asked: bool = False
+
+
+class Poller:
+    """Any thread may ask for a look, which sets a flag. All else that it keeps belongs to one observer's thread."""
+
+    def __init__(self, controller: Controller, schedule: Schedule) -> None:
+        self._controller, self.schedule = controller, schedule
+        self._runtime, self._state, self._observed = controller.runtime, controller.state, controller.observed
+        self.on_answer: Callable[[], None] = lambda: None
+        """Told when a look that was asked for has ended."""
+        self._units: dict[str, _Unit] = {}
+        units = self._state.plant.ocs_units
+        self._workers = {ocs: Worker(self._runtime, f"poll {ocs}", partial(self._poll, ocs)) for ocs in units}
+        self._subnet = Worker(self._runtime, "poll subnet", self._poll_subnet)
+        self._known_to_subnet: set[str] = set()
+        self._ready = self._runtime.bell()
+
+    def start(self, wait_s: float = 0) -> None:
+        """Waits for the first look at each source. Later polls are spread over the interval."""
+        now, count = self._runtime.monotonic(), len(self._workers)
+        self._units = {o: _Unit(now + self.schedule.interval * (n + 1) / count) for n, o in enumerate(self._workers)}
+        for worker in (*self._workers.values(), self._subnet):
+            worker.wake()
+        self._ready.wait(lambda: self._observed.subnet.version and all(u.polls for u in self._units.values()), wait_s)
+
+    def look_soon(self, units: Iterable[str], subnet: bool = False) -> None:
+        for ocs in sorted(units):
+            self._units[ocs].asked = True
+            self._workers[ocs].wake()
+        if subnet:
+            self._subnet.wake()
+
+    def _poll(self, ocs: str) -> float:
+        unit, schedule = self._units[ocs], self.schedule
+        asked, unit.asked = unit.asked, False
+        whole = not schedule.for_faults or unit.polls % CROSS_CONNECTS_EVERY == 0
+        failure = self._controller.readers.look(ocs, schedule.for_faults, whole)
+        if asked:
+            self.on_answer()
+        if schedule.notifications and schedule.for_faults and not isinstance(failure, SwitchError):
+            self._subscribe(ocs, unit)
+        unit.polls += 1
+        if unit.polls == 1:
+            self._ready.ring()
+        now = self._runtime.monotonic()
+        if unit.due <= now:
+            unit.due += schedule.interval * (1 + (now - unit.due) // schedule.interval)
+        return min(unit.due - now, SUBSCRIBE_EVERY_S if schedule.notifications else math.inf)
+
+    def _subscribe(self, ocs: str, unit: _Unit) -> None:
+        plant, now = self._state.plant, self._runtime.monotonic()
+        if now - unit.subscribed_at >= SUBSCRIBE_EVERY_S:
+            unit.subscribed_at = now
+            ports, switch = [*plant.senders[ocs], *plant.receivers[ocs]], self._controller.readers.switches[ocs]
+            try:
+                switch.subscribe(ports, self._observed.timeouts.dark_dbm, self._workers[ocs].wake)
+            except SwitchError as error:
+                self._controller.events.emit("watch", f"No notifications, so polling only. {error}")
+
+    def _poll_subnet(self) -> float | None:
+        """With detection off it still looks once, which lets the adapter learn its way around."""
+        reading = self._read_subnet()
+        self._observed.note_subnet(reading if self.schedule.for_faults else SubnetReading(reading.version))
+        self._ready.ring()
+        return self.schedule.subnet_interval if self.schedule.for_faults and self._controller.subnet else None
+
+    def _read_subnet(self) -> SubnetReading:
+        state, observed, subnet = self._state, self._observed, self._controller.subnet
+        version, unsure = observed.next_version(), self._in_motion()
+        try:
+            seen = subnet.links(state.plant, state.now.in_force) if subnet else None
+        except SubnetError as error:
+            return SubnetReading(version, error=str(error))
+        if seen is None:
+            return SubnetReading(version)
+        unsure -= {end for wire in seen for end in wire}
+        observed.subnet_shows(version, seen)
+        intent, visible = state.now.in_force, frozenset(end.device for wire in seen for end in wire)
+        # A switch that lost its role or its links to us must be seen again before it can vanish.
+        playing = (name for name in self._known_to_subnet | visible if (r := intent.role_of(name)) and intent.peers(r))
+        self._known_to_subnet = set(playing)
+        vanished, missing = judge_subnet(state.plant, intent, seen, self._known_to_subnet, unsure | self._in_motion())
+        return SubnetReading(version, visible, frozenset(vanished), frozenset(missing))
+
+    def _in_motion(self) -> set[Port]:
+        """Ports whose link may be down because of what ofm is doing, or has yet to do."""
+        owed = map(self._state.ports_of, self._state.now.unpaid())
+        return self._state.unconnected().union(self._observed.linking(), *owed)

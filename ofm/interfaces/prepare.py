@@ -1,0 +1,26 @@
+"""What must be done before an operation's light may move."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from ofm.model.operation import Operation
+
+
+class PrepareStep(Protocol):
+    """It is journaled by name before it begins. Every method is safe to repeat, and raises OfmError on failure."""
+
+    name: str
+
+    def applies_to(self, operation: Operation) -> bool:
+        """Raise Refused if the operation asks for this step, and it cannot be done here."""
+
+    def prepare(self, operation: Operation, hosts: Sequence[str], waited_s: float) -> bool:
+        """False means not ready yet: it is called again. `hosts` are the affected ones, as schedulers name them."""
+
+    def abort(self, operation: Operation) -> None:
+        """The operation did not happen. Take back all that `prepare` may have done."""
+
+    def finish(self, operation: Operation) -> None:
+        """The operation is done, and the subnet has converged."""

@@ -1,0 +1,39 @@
+"""Runs a policy and the planner on one snapshot. Pure, so it can be done in another process."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ofm.errors import Refused
+from ofm.model.edits import Edit, edits_between
+from ofm.planning.planner import Plan, plan
+from ofm.planning.policy import Degraded, P, Policy, Situation
+from ofm.planning.trails import Trail
+
+
+@dataclass(frozen=True)
+class Proposal:
+    plan: Plan = field(default_factory=Plan)
+    refusal: str | None = None
+    facts: tuple[Edit, ...] = ()
+    forced: bool = False
+    notes: tuple[str, ...] = ()
+    report: Mapping[str, Any] = field(default_factory=dict)
+
+
+def propose(policy: Policy[P], now: Situation, params: P, trail: Trail) -> Proposal:
+    """`trail` is how far the same request has already come."""
+    try:
+        decision = policy.decide(now, params)
+    except Degraded as error:
+        return Proposal(refusal=str(error), facts=edits_between(now.intent, error.facts))
+    except Refused as error:
+        return Proposal(refusal=str(error))
+    facts = edits_between(now.intent, decision.facts or now.intent)
+    try:
+        planned = plan(now.plant, now.intent, decision, trail)
+    except Refused as error:
+        return Proposal(refusal=str(error), facts=facts, report=decision.report)
+    return Proposal(planned, None, facts, decision.forced, decision.notes + planned.notes, decision.report)

@@ -1,0 +1,35 @@
+"""Making the switches match the intent."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ofm.errors import NotFound, Refused, describe, some
+from ofm.model.plant import Plant
+from ofm.planning.drift import drift_on, sync_stage, wanted_on
+from ofm.planning.policy import Decision, Name, Params, Policy, Situation
+
+
+class Sync(Params):
+    ocs: tuple[Name, ...] = ()
+    force: bool = False
+
+    def switches_to_read(self, plant: Plant) -> Sequence[str]:
+        if unknown := set(self.ocs) - set(plant.ocs_units):
+            raise NotFound(f"The fabric has no OCS {some(sorted(unknown))}.")
+        return self.ocs or plant.ocs_units
+
+
+def sync(now: Situation, params: Sync) -> Decision:
+    plant, held = now.plant, now.cross_connects
+    if now.unreadable:
+        raise Refused(describe(now.unreadable) + (" To sync the others, name them with --ocs." if held else ""))
+    drift = [d for ocs in sorted(held) for d in drift_on(plant, ocs, wanted_on(plant, now.in_force, ocs), held[ocs])]
+    stage, foreign = sync_stage(drift, params.force)
+    left = f"Left alone: {some(foreign)}. One end is not in the fibers table; `ofm sync --force` takes it back."
+    if foreign and not stage.pairs:
+        raise Refused(left)
+    return Decision(now.intent, correction=stage if stage.pairs else None, notes=(left,) if foreign else ())
+
+
+SYNC = Policy("sync", Sync, sync)
