@@ -18,19 +18,18 @@ from adapters.files.fabric_writer import write_fabric
 from adapters.stores.database import Database
 from adapters.stores.journal import SqlJournal
 from adapters.stores.leadership import FileLock
-from api.config.build_adapters import open_engines, open_subnet
+from api.config.build_adapters import open_engines
 from api.config.schema import Config
 from benchmarks.report import milliseconds, row, timed_row
-from ofm.control.controller import Controller
+from ofm.control.controller import Controller, Outside
 from ofm.control.runtime import Runtime
-from ofm.control.state import FabricState
 from ofm.design.clos import Design, build
 from ofm.model.operation import Request
 from ofm.model.optics import flaws_of
 from ofm.planning.drift import wanted_on
 from ofm.planning.spares import unprotected
 from ofm.topology.fold import fabric_topology
-from policies.catalog import decide
+from policies.catalog import POLICIES
 
 SMALL, MEDIUM, LARGE = 1024, 16_384, 131_072
 COLD_RUNS = 3
@@ -76,13 +75,13 @@ class InstantSwitch:
 def _design_and_swap(gpus: int, folder: Path) -> list[float]:
     fabric = build(Design(gpus))
     write_fabric(fabric, folder)
-    plant, config = fabric.plant, Config(fabric=".")
+    plant = fabric.plant
     database, lock = Database(str(folder / "state.db")), FileLock(folder / "state.db")
     lock.acquire()
     database.upgrade()
     switches = {ocs: InstantSwitch(wanted_on(plant, fabric.intent, ocs)) for ocs in plant.ocs_units}
-    outside = open_subnet(config.subnet, folder), open_engines(config, folder)
-    controller = Controller(FabricState(fabric), SqlJournal(database, lock), switches, decide, *outside, Runtime())
+    controller = Controller(fabric, POLICIES, Outside(SqlJournal(database, lock), switches, switches), Runtime())
+    controller.start()
     times = []
     for _ in range(101):
         dead, start = controller.state.intent.device_of("leaf3"), time.perf_counter()

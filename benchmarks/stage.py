@@ -18,17 +18,18 @@ from adapters.files.fabric_writer import write_fabric
 from api.config.build_adapters import open_subnet
 from api.offline.site_view import SiteView
 from benchmarks.report import milliseconds
-from ofm.control.transaction import wires_in
 from ofm.interfaces.subnet import SubnetChange
 from ofm.model.fabric import Fabric
 from ofm.model.operation import Stage
 from ofm.model.plant import CrossConnect
+from ofm.planning.cross_connects import wires_in
 from tests.support.site import OFM, answers
 from tests.support.waiting import until
 
 
 class Bench:
-    def __init__(self, config: Path, role: str, settle_s: float) -> None:
+    def __init__(self, config: Path, role: str, settle_s: float, pid: int) -> None:
+        self.pid = pid
         self.config, self.site = config, SiteView(config)
         self.url = f"http://127.0.0.1:{self.site.config.http.port}"
         self.device = role
@@ -36,14 +37,16 @@ class Bench:
         self._role = role
         self.token = config.with_name("ofm.token").read_text().strip()
         self._api = http.client.HTTPConnection("127.0.0.1", self.site.config.http.port)
-        self._emulator = httpx.Client(base_url=json.loads(config.with_name("emulator.json").read_text())["control"])
+        self.emulator = httpx.Client(
+            base_url=json.loads(config.with_name("emulator.json").read_text())["control"], timeout=60
+        )
         self._subnet = open_subnet(self.site.config.subnet, self.site.base)
         self._subnet.links(self.site.fabric.plant, self.site.fabric.intent)
         self._threads = ThreadPoolExecutor(64)
         self.site.cross_connects()
 
     def inject(self, fault: str, target: str, settle: bool = True) -> None:
-        self._emulator.post("/faults", json={"fault": fault, "target": target}).raise_for_status()
+        self.emulator.post("/faults", json={"fault": fault, "target": target}).raise_for_status()
         time.sleep(self.settle_s if settle else 0)
 
     def post(self, path: str, **body: object) -> dict[str, Any]:
@@ -107,12 +110,13 @@ def staged(fabric: Fabric, role: str, *options: str, settle_s: float = 0.02, **s
         folder = Path(name)
         config = folder / "ofm.yaml"
 
-        def start(*arguments: object) -> None:
+        def start(*arguments: object) -> int:
             process = subprocess.Popen(
                 [OFM, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
             )
             stack.callback(process.wait)
-            stack.callback(process.terminate)
+            stack.callback(process.kill if arguments[0] == "serve" else process.terminate)
+            return process.pid
 
         write_fabric(fabric, folder / "fabric")
         start("emulate", folder / "fabric", "--out", folder, *options)
@@ -120,6 +124,6 @@ def staged(fabric: Fabric, role: str, *options: str, settle_s: float = 0.02, **s
         # The bare script moves light behind the controller's back, so the controller must not be watching.
         given = {**yaml.safe_load(config.read_text()), "detection": {"mode": "off", "interval": 3600}, **settings}
         config.write_text(yaml.safe_dump(given))
-        start("serve", "-c", config)
+        pid = start("serve", "-c", config)
         until(lambda: answers(f"http://127.0.0.1:{given['http']['port']}/healthz"), 300)
-        yield Bench(config, role, settle_s)
+        yield Bench(config, role, settle_s, pid)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
@@ -50,11 +51,15 @@ def inject(emulated: EmulatedPlant, fault: str, target: str, amount: float | Non
 
 
 class ControlServer(ThreadingHTTPServer):
-    """`POST /faults` with `{"fault", "target", "amount"}`, `POST /flows` and `GET /links`. Loopback only."""
+    """`POST /faults` with `{"fault", "target", "amount"}`, `POST /flows`, `GET /links` and `GET /clock`.
+
+    Loopback only. The last gives the monotonic times of the last fault, and of the last move of a mirror.
+    """
 
     def __init__(self, emulated: EmulatedPlant) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.emulated = emulated
+        self.last_fault = 0.0
         self.traffic = Traffic(emulated)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=(0.05,), name="control", daemon=True).start()
@@ -71,13 +76,17 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self) -> None:
-        self._reply(200, {"links": sorted(self.server.emulated.links_up())})
+        emulated = self.server.emulated
+        if self.path == "/clock":
+            return self._reply(200, {"last_fault": self.server.last_fault, "last_move": emulated.last_move})
+        return self._reply(200, {"links": sorted(emulated.links_up())})
 
     def do_POST(self) -> None:
         try:
             order = json.loads(self.rfile.read(max(0, min(int(self.headers.get("Content-Length", 0)), MAX_BODY))))
             if self.path == "/flows":
                 return self._reply(200, self.server.traffic.measure([Flow(*flow) for flow in order]))
+            self.server.last_fault = time.monotonic()
             inject(self.server.emulated, order["fault"], order["target"], order.get("amount"))
         except BadInput as error:
             return self._reply(400, {"error": str(error)})

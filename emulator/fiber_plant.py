@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -42,6 +43,7 @@ class EmulatedPlant:
         """DEVICE or DEVICE:PORT, and the share of its rate that is left."""
         self.training: dict[Port, object] = {}
         """Each port whose link is coming up, with a token of the move that began it."""
+        self.last_move = 0.0
         self._later = later
         self.listeners: list[Callable[[], None]] = []
         self._cables = [wire for wire in fabric.wires() if wire.a not in self.plant.fibers]
@@ -155,6 +157,7 @@ class EmulatedPlant:
         return LAUNCH_DBM
 
     def _moved(self, switch: EmulatedSwitch, made: Mapping[int, int]) -> None:
+        self.last_move = time.monotonic()
         if made and (seconds := switch.behavior.link_training_s):
             senders, receivers, move = self.plant.senders[switch.name], self.plant.receivers[switch.name], object()
             ports = {port for i, e in made.items() for port in (senders.get(i), receivers.get(e)) if port}

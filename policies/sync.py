@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ofm.errors import NotFound, Refused, describe, some
 from ofm.model.plant import Plant
-from ofm.planning.drift import drift_on, sync_stage, wanted_on
+from ofm.planning.drift import drift_on, not_owed, sync_stage, wanted_on
 from ofm.planning.policy import Decision, Name, Params, Policy, Situation
 
 
@@ -25,11 +25,14 @@ def sync(now: Situation, params: Sync) -> Decision:
     if now.unreadable:
         raise Refused(describe(now.unreadable) + (" To sync the others, name them with --ocs." if held else ""))
     drift = [d for ocs in sorted(held) for d in drift_on(plant, ocs, wanted_on(plant, now.in_force, ocs), held[ocs])]
-    stage, foreign = sync_stage(drift, params.force)
+    stage, foreign = sync_stage(not_owed(drift, now.owed), params.force)
     left = f"Left alone: {some(foreign)}. One end is not in the fibers table; `ofm sync --force` takes it back."
     if foreign and not stage.pairs:
         raise Refused(left)
-    return Decision(now.intent, correction=stage if stage.pairs else None, notes=(left,) if foreign else ())
+    notes = [left] if foreign else []
+    if owing := sorted({ocs for ocs, _ in now.owed} & held.keys()):
+        notes.append(f"Another operation still owes {some(owing)} some cross-connects. It keeps trying by itself.")
+    return Decision(now.intent, correction=stage if stage.pairs else None, notes=tuple(notes))
 
 
 SYNC = Policy("sync", Sync, sync)

@@ -159,12 +159,14 @@ class Observed:
             table = old.cross_connects if cross_connects is None else cross_connects
             self.units[ocs] = replace(old, cross_connects=table, low=None)
 
-    def trained(self, ocs: str, lit: Collection[Port], dark: Collection[Port], at: float) -> None:
-        """What the writer saw of training ports. Those that it names as neither cannot be measured."""
+    def trained(self, ocs: str, power: Mapping[Port, float | None], at: float) -> None:
+        """What the writer saw of training ports. One that cannot be measured is not waited for."""
+        dark = {port for port, dbm in power.items() if dbm is not None and dbm < self.timeouts.dark_dbm}
+        lit = [port for port, dbm in power.items() if dbm is not None and port not in dark]
         with self._lock:
             old, before = self.units[ocs], self.training[ocs]
             waiting = {p: t._replace(stayed_dark=at >= t.until) for p, t in before.items() if p in dark}
-            self.training[ocs] = {p: t for p, t in before.items() if t.stayed_dark and p not in lit} | waiting
+            self.training[ocs] = {p: t for p, t in before.items() if p not in power} | waiting
             self._disturbed[ocs] |= dict.fromkeys(lit, self.next_version())
             light = replace(old.light, seen=old.light.seen.union(lit), dark=old.light.dark.difference(lit))
             self.units[ocs] = replace(old, light=light, low=None) if self.training[ocs] != before else old

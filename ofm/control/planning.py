@@ -54,7 +54,7 @@ class Planning:
         policy = self.policy(operation.kind)
         params = _checked(policy, operation)
         with self._ledger.held() as now:
-            trails = self._ledger.trails()
+            trails, owed = self._ledger.trails(), now.owed()
         own = trails.pop(operation.id, ())
         doubtful, dark = self._dark_devices()
         held, unreadable = self._readers.read(params.switches_to_read(self._state.plant))
@@ -70,6 +70,7 @@ class Planning:
             self._earlier(params),
             held,
             unreadable,
+            owed,
         )
         proposal = (self._apart if policy.searches else propose)(policy, situation, params, own)
         plan = proposal.plan

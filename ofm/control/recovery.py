@@ -62,7 +62,7 @@ def _within(plant: Plant, operation: Operation) -> Operation:
 
 def _train_again(state: FabricState, operation: Operation) -> None:
     """How long ago its ports were moved is not known, so they get their whole time to train once more."""
-    if operation.unsettled or operation.pending.keys() & {LIGHT, SUBNET}:
+    if operation.unsettled or operation.owed or operation.pending.keys() & {LIGHT, SUBNET}:
         moved: dict[str, set[Port]] = {}
         for end in (end for wire in operation.wires for end in wire if end in state.plant.fibers):
             moved.setdefault(state.plant.fibers[end].ocs, set()).add(end)

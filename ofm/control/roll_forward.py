@@ -67,7 +67,7 @@ class RollForward:
             unmoved = debts and not any(debt.touched for debt in debts.values())
             if unmoved and commit and now.in_force is commit[1].in_force:
                 return self._take_back(operation, commit[0], debts, watch)
-            owed = {ocs: operation.owed[ocs] for ocs, debt in debts.items() if not debt.paid}
+            owed = {ocs: ports for ocs, debt in debts.items() if (ports := debt.ports)}
             steps = {switch_step(ocs): debts[ocs].error or f"{ocs} has not answered yet." for ocs in owed}
             ended = replace(operation, state="done", owed=owed, pending={**steps, **operation.pending})
             return self._endings.write(ended, (), watch, moved=True, changed=True)

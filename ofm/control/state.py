@@ -9,7 +9,7 @@ from ofm.control.observed import Observed
 from ofm.model.fabric import Fabric
 from ofm.model.intent import Intent
 from ofm.model.plant import Port
-from ofm.planning.drift import Drift, drift_on, wanted_on
+from ofm.planning.drift import Drift, drift_on, not_owed, wanted_on
 from ofm.topology.canonical import Topology
 from ofm.topology.fold import fabric_topology
 
@@ -56,6 +56,9 @@ class Snapshot:
     def unpaid(self) -> list[Debt]:
         return [debt for debts in self.debts.values() for debt in debts.values() if not debt.paid]
 
+    def owed(self) -> frozenset[tuple[str, int]]:
+        return frozenset((debt.ocs, number) for debt in self.unpaid() for number in debt.ports)
+
 
 class FabricState:
     """Only the ledger replaces `now`. Any thread may read it, and what follows from it, without a lock."""
@@ -80,11 +83,8 @@ class FabricState:
         self.view_version = self.observed.next_version()
 
     def all_drift(self) -> list[Drift]:
-        """Ports that an operation still owes are its affair, and no drift, unless someone else holds them."""
         now = self.now
-        owed = {(debt.ocs, number) for debt in now.unpaid() for number in debt.ports}
-        found = (entry for ocs in sorted(self.plant.ocs_units) for entry in self.differences(ocs, now))
-        return [d for d in found if d.problem == "foreign" or owed.isdisjoint((d.pair.ocs, n) for n in d.pair[1:])]
+        return not_owed((d for ocs in sorted(self.plant.ocs_units) for d in self.differences(ocs, now)), now.owed())
 
     def differences(self, ocs: str, now: Snapshot) -> list[Drift]:
         held = self.observed.units[ocs].cross_connects

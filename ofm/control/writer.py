@@ -163,8 +163,7 @@ class Writer:
 
     def _watch_training(self) -> float:
         """Returns how soon to look again."""
-        waiting = [port for port, entry in self._observed.training[self._ocs].items() if not entry.stayed_dark]
-        if not waiting:
+        if not (waiting := self._still_training()):
             return KEEP_WARM_S
         now, held = self._runtime.monotonic(), self._observed.units[self._ocs].cross_connects
         try:
@@ -175,12 +174,12 @@ class Writer:
         except SwitchError:
             return RETRY_S
         measured = {port: power.get(egress, power.get(ingress)) for port, (ingress, egress) in monitors.items()}
-        dark = {port for port, dbm in measured.items() if dbm is not None and dbm < self._observed.timeouts.dark_dbm}
-        self._observed.trained(
-            self._ocs, [p for p, dbm in measured.items() if dbm is not None and p not in dark], dark, now
-        )
+        self._observed.trained(self._ocs, measured, now)
         self._pause_s = min(2 * self._pause_s, LONGEST_PAUSE_S)
-        return self._pause_s if dark else KEEP_WARM_S
+        return self._pause_s if self._still_training() else KEEP_WARM_S
+
+    def _still_training(self) -> list[Port]:
+        return [port for port, entry in self._observed.training[self._ocs].items() if not entry.stayed_dark]
 
     def _keep_warm(self) -> None:
         self._used_at = self._runtime.monotonic()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, NamedTuple
 
 from ofm.model.intent import Intent
@@ -34,6 +34,11 @@ def drift_on(plant: Plant, ocs: str, wanted: Mapping[int, int], table: Mapping[i
         if ingress in plant.senders[ocs] or egress in plant.receivers[ocs]:
             found.append(Drift(pair, "unexpected" if plant.owns(pair) else "foreign"))
     return sorted(found)
+
+
+def not_owed(drift: Iterable[Drift], owed: Collection[tuple[str, int]]) -> list[Drift]:
+    """Ports that an operation still owes are its affair, and no drift, unless someone else holds them."""
+    return [d for d in drift if d.problem == "foreign" or not any((d.pair.ocs, n) in owed for n in d.pair[1:])]
 
 
 def sync_stage(drift: Iterable[Drift], force: bool) -> tuple[Stage, list[CrossConnect]]:

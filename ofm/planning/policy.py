@@ -55,6 +55,8 @@ class Situation:
     cross_connects: Mapping[str, Mapping[int, int]] = field(default_factory=dict)
     unreadable: Mapping[str, str] = field(default_factory=dict)
     """The error of each switch that was to be read, and did not answer."""
+    owed: frozenset[tuple[str, int]] = frozenset()
+    """The ports of each OCS that other operations have yet to write."""
 
 
 @dataclass(frozen=True)

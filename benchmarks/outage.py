@@ -1,0 +1,158 @@
+"""From a leaf's death to its light being back, with detection on: alone, and while something else is stuck."""
+
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from unittest import mock
+
+import httpx
+
+from benchmarks.report import row, timed_row
+from benchmarks.stage import Bench, staged
+from ofm.design.clos import Design, build
+from tests.support.mock_http import mock_http
+from tests.support.waiting import until
+
+HOLD_DOWN_S, POLL_S = 2, 1
+DETECTION = {"mode": "auto", "hold_down": HOLD_DOWN_S, "interval": POLL_S, "max_swaps_per_hour": 999, "flap_count": 999}
+ROUNDS = 8
+ROLE = "leaf3"
+IDLE_S, IDLE_BASELINE = 20, 0.79
+SCONTROL = """#!/bin/sh
+while [ -e "$(dirname "$0")/hang" ]; do sleep 0.5; done
+[ "$1" != show ] || seq -f 'NodeName=host%g State=ALLOCATED Reason=jobs' {hosts}
+"""
+
+
+def run() -> Iterator[str]:
+    for gpus in (1024, 16_384):
+        with staged(build(Design(gpus)), ROLE, detection=DETECTION) as bench:
+            share = _idle_share(bench.pid) if gpus > 1024 else None
+            times = _outages(bench)
+        what, budget = f"leaf dead to light back, {gpus:,} GPUs", [(HOLD_DOWN_S + POLL_S) * 1000]
+        yield timed_row(what, times, "the hold-down and one poll", budget, 1.2)
+    shown = f"{share:.2f} cores", "two reads of each OCS a second, as stated", f"{IDLE_BASELINE} cores"
+    yield row(
+        "the idle controller, 16,384 GPUs",
+        *shown,
+        f"{share / IDLE_BASELINE:.2f}x",
+        "≤ 0.5x",
+        share <= IDLE_BASELINE / 2,
+    )
+    yield from _while_stuck()
+
+
+def _idle_share(pid: int) -> float:
+    def used_s() -> float:
+        return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
+
+    time.sleep(10)
+    before = used_s()
+    time.sleep(IDLE_S)
+    return (used_s() - before) / IDLE_S
+
+
+def _outages(bench: Bench) -> list[float]:
+    """The emulator's own clock gives both ends. The deaths are spread evenly over the poll interval."""
+    times = []
+    for number in range(ROUNDS):
+        time.sleep(2 + (number * POLL_S / ROUNDS - time.monotonic()) % POLL_S)
+        dead, links = bench.device, _links_of(bench, bench.device)
+        bench.inject("kill", dead, settle=False)
+        time.sleep(HOLD_DOWN_S + POLL_S)
+        operation = until(lambda dead=dead: _last(bench, "failover", dead), 120)
+        bench.device, clock = operation["bindings"][ROLE], bench.emulator.get("/clock").json()
+        assert _links_of(bench, bench.device) == links, operation
+        times.append((clock["last_move"] - clock["last_fault"]) * 1000)
+        bench.inject("mend", dead, settle=False)
+        _ask_aside(bench, kind="repair", target=dead)
+        until(lambda dead=dead: _last(bench, "repair", dead))
+    return times
+
+
+def _last(bench: Bench, kind: str, target: str) -> dict | None:
+    time.sleep(0.25)
+    found = httpx.get(f"{bench.url}/v1/operations?limit=1&brief=true", timeout=60).json()
+    return next(
+        (op for op in found if (op["kind"], op["params"].get("target"), op["state"]) == (kind, target, "done")), None
+    )
+
+
+def _links_of(bench: Bench, device: str) -> int:
+    return bench.emulator.get("/links").text.count(f'["{device}", ')
+
+
+def _ask(bench: Bench, body: dict) -> None:
+    with suppress(httpx.HTTPError):
+        login = {"Authorization": f"Bearer {bench.token}"}
+        httpx.post(f"{bench.url}/v1/operations", json=body, headers=login, timeout=None).raise_for_status()
+
+
+def _ask_aside(bench: Bench, **body: object) -> threading.Thread:
+    (thread := threading.Thread(target=_ask, args=(bench, body), daemon=True)).start()
+    return thread
+
+
+def _while_stuck() -> Iterator[str]:
+    fabric, subnet_answers = build(Design(4096)), threading.Event()
+    subnet_answers.set()
+    with (
+        tempfile.TemporaryDirectory(prefix="ofm-bench-") as folder,
+        mock.patch.dict(os.environ, PATH=f"{folder}:{os.environ['PATH']}"),
+        mock_http(lambda _: (subnet_answers.wait(), (200, {}))[1]) as hook,
+    ):
+        scontrol, hang = Path(folder, "scontrol"), Path(folder, "hang")
+        scontrol.write_text(SCONTROL.format(hosts=fabric.counts()["host"]))
+        scontrol.chmod(0o755)
+        publish = [{"engine": "slurm", "params": {"topologyConfigPath": "topology.conf", "reconfigure": True}}]
+        subnet = {"kind": "webhook", "url": hook.url}
+        with staged(fabric, ROLE, detection=DETECTION, publish=publish, subnet=subnet) as bench:
+            unused = min(set(fabric.plant.ocs_units) - fabric.plant.units_of(ROLE))
+            alone = _outages(bench)
+            for what, trouble in {
+                "a hung subnet manager": _between(subnet_answers.clear, subnet_answers.set),
+                "a hung scheduler": _between(hang.touch, hang.unlink),
+                "a hung OCS that it does not use": _between(
+                    lambda: bench.emulator.post("/faults", json={"fault": "slow", "target": unused, "amount": 600}),
+                    lambda: bench.inject("mend", unused),
+                ),
+                "a long plan": _planning(bench),
+                "a waiting drain": _draining(bench),
+            }.items():
+                with trouble:
+                    times = _outages(bench)
+                yield timed_row(f"the same with {what}, 4,096 GPUs", times, "alone", alone, 1.2)
+
+
+@contextmanager
+def _between(begin: Callable[[], object], end: Callable[[], object]) -> Iterator[None]:
+    begin()
+    try:
+        yield
+    finally:
+        end()
+
+
+@contextmanager
+def _planning(bench: Bench) -> Iterator[None]:
+    ended = threading.Event()
+
+    def plan_again_and_again() -> None:
+        while not ended.is_set():
+            _ask(bench, {"kind": "reshape", "shape": "torus-2d", "dry_run": True})
+
+    (thread := threading.Thread(target=plan_again_and_again, daemon=True)).start()
+    yield
+    ended.set()
+    thread.join()
+
+
+@contextmanager
+def _draining(bench: Bench) -> Iterator[None]:
+    thread = _ask_aside(bench, kind="replace", role="spine1", drain=True)
+    yield
+    assert thread.is_alive(), "the drain did not wait"
