@@ -187,6 +187,7 @@ class EmulatedPlant:
 
     def _changed(self, switches: list[EmulatedSwitch]) -> None:
         for switch in switches:
+            switch.light_changes += 1
             switch.raise_alarms()
         with self._lock:
             for listener in self.listeners:

@@ -49,6 +49,8 @@ class Behavior:
 
 
 class EmulatedSwitch:
+    """Any thread may call it. Edits take turns, and `pairs` is replaced whole."""
+
     def __init__(self, name: str, ingress: Collection[int], egress: Collection[int], behavior: Behavior) -> None:
         self.name = name
         self.ingress, self.egress = ingress, egress
@@ -59,12 +61,15 @@ class EmulatedSwitch:
         self.alarm_thresholds: dict[int, float] = {}
         self.wavelengths: dict[int, float] = {}
         self.light_at: Callable[[int], float | None] = lambda ingress: None
+        self.light_changes = 0
+        """Rises whenever `light_at` may give other answers."""
         self.loss_db = 1.5
         self.backlit: dict[int, float] = {}
         self.on_moved: Callable[[Mapping[int, int]], None] = lambda made: None
         self.on_step: Callable[[str], None] = lambda step: None
         """Told of `read`, `before_change` and `after_change`, so that a test can strike at that instant."""
         self.subscribers: list[Callable[[str, int], None]] = []
+        self._all_readings: tuple[object, dict[int, float]] = None, {}
         self._alarmed: set[int] = set()
         self._mirrors = threading.Lock()
         self._alarms = threading.Lock()
@@ -131,10 +136,28 @@ class EmulatedSwitch:
         self.set_pairs({})
 
     def power(self, ports: Collection[int] | None = None) -> dict[int, float]:
+        """All the readings are kept until something changes: one process answers for hundreds of switches."""
+        if ports is not None:
+            return self._measure(ports)
+        b = self.behavior
+        causes = (
+            self.light_changes,
+            b.monitors,
+            b.blind,
+            b.dark_while_training,
+            self.loss_db,
+            {**self.backlit},
+            {**self.pairs},
+        )
+        if (kept := self._all_readings)[0] != causes:
+            kept = self._all_readings = causes, self._measure((*self.ingress, *self.egress))
+        return dict(kept[1])
+
+    def _measure(self, ports: Collection[int]) -> dict[int, float]:
         monitors = self.behavior.monitors
         source = {egress: ingress for ingress, egress in self.pairs.items()}
         readings = {}
-        for port in (*self.ingress, *self.egress) if ports is None else ports:
+        for port in ports:
             if port in self.ingress and monitors in ("both", "ingress"):
                 dbm = self.light_at(port)
             elif port in self.egress and monitors in ("both", "egress"):

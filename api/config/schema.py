@@ -15,11 +15,13 @@ from adapters.plugins.parameters import checked
 from api.config.address import DEFAULT_PORT
 from ofm.control.timeouts import Timeouts
 from ofm.detection.restraint import Mode, Rules
+from ofm.detection.schedule import Schedule
 from ofm.errors import BadInput
 from ofm.model.strict import Strict
 
 AccessLevel = Literal["viewer", "reporter", "operator", "admin"]
 SCHEMES = {"netconf": 830, "restconf+https": 443, "restconf+http": 8008}
+_OF_THE_SCHEDULE = {"interval", "subnet_interval", "notifications", "polls_per_second"}
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
@@ -144,6 +146,7 @@ class DetectionSection(Section):
     interval: Period = 1
     subnet_interval: Period = 30
     notifications: bool = False
+    polls_per_second: Annotated[float, Field(gt=0)] = Schedule.polls_per_second
     hold_down: Seconds = Rules.hold_down
     flap_count: Annotated[int, Field(ge=1)] = Rules.flap_count
     flap_window: Seconds = Rules.flap_window
@@ -157,7 +160,10 @@ class DetectionSection(Section):
     clear_after: Seconds = Rules.clear_after
 
     def rules(self) -> Rules:
-        return Rules(**self.model_dump(exclude={"interval", "subnet_interval", "notifications"}))
+        return Rules(**self.model_dump(exclude=_OF_THE_SCHEDULE))
+
+    def schedule(self) -> Schedule:
+        return Schedule(**self.model_dump(include=_OF_THE_SCHEDULE), for_faults=self.mode != "off")
 
 
 class ProbeSection(Section):

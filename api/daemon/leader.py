@@ -15,7 +15,7 @@ from ofm.control.events import Events
 from ofm.control.runtime import Runtime
 from ofm.control.timeouts import Timeouts
 from ofm.detection.detector import Detector
-from ofm.detection.poller import Poller, Schedule
+from ofm.detection.poller import Poller
 from ofm.errors import UpstreamError
 from ofm.interfaces.journal import Journal
 from ofm.model.fabric import Fabric
@@ -46,11 +46,7 @@ class Leader:
             fabric, POLICIES, self._outside, Runtime(), timeouts, config.naming == "role", events
         )
         self.state, self.observed = self.controller.state, self.controller.observed
-        detection = config.detection
-        schedule = Schedule(
-            detection.interval, detection.subnet_interval, detection.notifications, detection.mode != "off"
-        )
-        self._poller = Poller(self.controller, schedule)
+        self._poller = Poller(self.controller, config.detection.schedule())
 
     def start(self) -> None:
         """Afterwards it takes requests. It calls no switch, so none that hangs can delay that."""

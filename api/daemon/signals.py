@@ -33,6 +33,7 @@ def serve_until_stopped(daemon: Daemon, announce: Callable[[str], None]) -> None
         # The plant lives as long as the process. Left to the collector, it would be walked in mid-failover.
         gc.freeze()
         # A failover waits on sockets dozens of times, and after each must win the interpreter back from readers.
-        sys.setswitchinterval(0.0005)
+        # But each thread that waits for it wakes that often, so with hundreds of switches it must be less often.
+        sys.setswitchinterval(min(0.005, max(0.0005, 0.00005 * len(daemon.config.switches))))
         if not stopped.is_set():
             server.run([listener])

@@ -10,6 +10,7 @@ import re
 import socket
 import ssl
 import threading
+from collections.abc import Mapping
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -29,7 +30,7 @@ _STATUS = {
     "operation-failed": 500,
     "operation-not-supported": 405,
 }
-Answer = tuple[int, dict[str, Any] | None]
+Answer = tuple[int, dict[str, Any] | bytes | None]
 
 
 class RestconfServer(ThreadingHTTPServer):
@@ -42,6 +43,8 @@ class RestconfServer(ThreadingHTTPServer):
             self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
         self.switch = switch
         self.url = f"restconf+{'https' if tls else 'http'}://{host}:{self.server_address[1]}"
+        self.rendered: dict[str, tuple[object, bytes]] = {}
+        """Each container's last JSON, with the values that it shows."""
         self.connections: set[socket.socket] = set()
         threading.Thread(target=self._accept, name="restconf", daemon=True).start()
 
@@ -92,13 +95,10 @@ class _Handler(BaseHTTPRequestHandler):
             if match is None:
                 raise Rejected("data-missing", "no such resource")
             key = int(match[2]) if match[2] else None
-            self._send(
-                *(
-                    _get(switch, match[1], key)
-                    if self.command in ("GET", "OPTIONS")
-                    else self._write(match[1], key, body)
-                )
-            )
+            if self.command in ("GET", "OPTIONS"):
+                self._send(*self._read(match[1], key))
+            else:
+                self._send(*self._write(match[1], key, body))
         except HangUp:
             self.close_connection = True
         except Rejected as error:
@@ -108,6 +108,19 @@ class _Handler(BaseHTTPRequestHandler):
         return None
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _serve
+
+    def _read(self, container: str, key: int | None) -> Answer:
+        switch = self.server.switch
+        if container == "product-information":
+            return 200, {"optical-switch:product-information": switch.product()}
+        if container not in ("cross-connects", "opm-power"):
+            raise Rejected("data-missing", "no such resource")
+        values = switch.power(None if key is None else [key]) if container == "opm-power" else dict(switch.read())
+        if key is not None or XML in self.headers.get("Accept", ""):
+            return 200, _listing(container, key, values)
+        if (kept := self.server.rendered.get(container)) is None or kept[0] != values:
+            kept = self.server.rendered[container] = values, json.dumps(_listing(container, None, values)).encode()
+        return 200, kept[1]
 
     def _write(self, container: str, key: int | None, body: bytes) -> Answer:
         switch, method, media_type = self.server.switch, self.command, self.headers.get_content_type()
@@ -131,12 +144,18 @@ class _Handler(BaseHTTPRequestHandler):
         switch.edit([*(everything if method == "PUT" and key is None else ()), *steps])
         return 201 if created else 204, None
 
-    def _send(self, status: int, document: dict[str, Any] | None) -> None:
+    def _send(self, status: int, document: dict[str, Any] | bytes | None) -> None:
         behavior = self.server.switch.behavior
         as_xml = status == 200 and self.command == "GET" and XML in self.headers.get("Accept", "")
         body = b""
         if document is not None and self.command != "OPTIONS":
-            body = _to_xml(document) if as_xml else json.dumps(document).encode()
+            body = (
+                document
+                if isinstance(document, bytes)
+                else _to_xml(document)
+                if as_xml
+                else json.dumps(document).encode()
+            )
         fault = behavior.replies if body else "normal"
         self.send_response(status)
         self.send_header("Content-Type", XML if as_xml else JSON)
@@ -155,25 +174,17 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(b" " * (1 << 16))
 
 
-def _get(switch: EmulatedSwitch, container: str, key: int | None) -> Answer:
+def _listing(container: str, key: int | None, values: Mapping[int, float]) -> dict[str, Any]:
     entries: list[dict[str, Any]]
-    if container == "product-information":
-        return 200, {"optical-switch:product-information": switch.product()}
     if container == "cross-connects":
-        name, entries = (
-            "pair",
-            [{"ingress": i, "egress": e} for i, e in sorted(switch.read().items()) if key in (None, i)],
-        )
-    elif container == "opm-power":
-        readings = switch.power(None if key is None else [key])
-        name, entries = "port", [{"port-id": port, "power": f"{dbm:.2f}"} for port, dbm in readings.items()]
+        name, entries = "pair", [{"ingress": i, "egress": e} for i, e in sorted(values.items()) if key in (None, i)]
     else:
-        raise Rejected("data-missing", "no such resource")
+        name, entries = "port", [{"port-id": port, "power": f"{dbm:.2f}"} for port, dbm in values.items()]
     if key is None:
-        return 200, {f"optical-switch:{container}": {name: entries} if entries else {}}
+        return {f"optical-switch:{container}": {name: entries} if entries else {}}
     if not entries:
         raise Rejected("data-missing", "no such entry")
-    return 200, {f"optical-switch:{name}": entries}
+    return {f"optical-switch:{name}": entries}
 
 
 def _json_pairs(document: dict[str, Any]) -> list[tuple[int, int]]:

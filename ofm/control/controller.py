@@ -27,7 +27,7 @@ from ofm.control.state import FabricState
 from ofm.control.timeouts import Timeouts
 from ofm.control.transaction import Transactions
 from ofm.control.turns import Turns
-from ofm.control.worker import RETRY_S, Worker
+from ofm.control.worker import RETRY_S, Worker, sparingly
 from ofm.control.writer import Writer
 from ofm.errors import OfmError, Stopped, some
 from ofm.interfaces.journal import Journal
@@ -97,7 +97,7 @@ class Controller:
         self.is_being_traded = self._course.roll_forward.is_being_traded
         self._keys = Keys(ledger, self.journal)
         self._drift: list[Drift] = []
-        self._drift_watch = Worker(runtime, "drift", self._note_drift)
+        self._drift_watch = Worker(runtime, "drift", sparingly(runtime, self._note_drift))
         observed.listeners += [ledger.bell.ring, self._drift_watch.wake]
 
     def start(self) -> None:

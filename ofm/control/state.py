@@ -84,7 +84,7 @@ class FabricState:
 
     def all_drift(self) -> list[Drift]:
         now = self.now
-        return not_owed((d for ocs in sorted(self.plant.ocs_units) for d in self.differences(ocs, now)), now.owed())
+        return not_owed(sorted(d for ocs in self.plant.ocs_units for d in self.differences(ocs, now)), now.owed())
 
     def differences(self, ocs: str, now: Snapshot) -> list[Drift]:
         held = self.observed.units[ocs].cross_connects

@@ -10,6 +10,7 @@ from ofm.control.runtime import Runtime
 from ofm.errors import OfmError, Stopped
 
 RETRY_S = 2
+SHORTEST_REST_S, LONGEST_REST_S = 0.005, 0.1
 log = logging.getLogger("ofm")
 
 
@@ -61,6 +62,20 @@ class Worker:
             return self._retry_s
         self._last_error = ""
         return delay
+
+
+def sparingly(runtime: Runtime, job: Callable[[], float | None]) -> Callable[[], float | None]:
+    """For a job that is woken by every change. After a long run it rests, so that a burst of changes costs one more."""
+
+    def run() -> float | None:
+        began = runtime.monotonic()
+        delay = job()
+        if (rest_s := min(LONGEST_REST_S, 5 * (runtime.monotonic() - began))) < SHORTEST_REST_S:
+            return delay
+        runtime.sleep(rest_s)
+        return None if delay is None else delay - rest_s
+
+    return run
 
 
 def every(runtime: Runtime, seconds: float, job: Callable[[], object]) -> Worker:

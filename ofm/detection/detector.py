@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ofm.control.controller import Controller
-from ofm.control.worker import Worker
+from ofm.control.worker import Worker, sparingly
 from ofm.detection import alerts as words
 from ofm.detection.attempts import Attempt, Attempts
 from ofm.detection.cap import Cap
@@ -58,7 +58,7 @@ class Detector:
         self._lock = self._runtime.lock()
         self._last = _Cycle(0)
         self._well_since: dict[str, float] = {}
-        self.wake = Worker(self._runtime, "detector", self._cycle).wake
+        self.wake = Worker(self._runtime, "detector", sparingly(self._runtime, self._cycle)).wake
         self._attempts = Attempts(controller, self.wake)
 
     def start(self) -> None:

@@ -11,6 +11,7 @@ from ofm.control.controller import Controller
 from ofm.control.observed import SubnetReading
 from ofm.control.worker import Worker
 from ofm.detection.evidence import judge_subnet
+from ofm.detection.schedule import Schedule
 from ofm.errors import SubnetError, SwitchError
 from ofm.model.plant import Port
 
@@ -19,17 +20,9 @@ CROSS_CONNECTS_EVERY = 5
 SUBSCRIBE_EVERY_S = 30
 
 
-@dataclass(frozen=True)
-class Schedule:
-    interval: float = 1
-    subnet_interval: float = 30
-    notifications: bool = False
-    for_faults: bool = True
-    """If not, only the cross-connects are polled."""
-
-
 @dataclass
 class _Unit:
+    period: float
     due: float
     polls: int = 0
     subscribed_at: float = -math.inf
@@ -54,7 +47,8 @@ class Poller:
     def start(self, wait_s: float = 0) -> None:
         """Waits for the first look at each source. Later polls are spread over the interval."""
         now, count = self._runtime.monotonic(), len(self._workers)
-        self._units = {o: _Unit(now + self.schedule.interval * (n + 1) / count) for n, o in enumerate(self._workers)}
+        periods = self.schedule.periods(self._state.plant).items()
+        self._units = {o: _Unit(period, now + period * (n + 1) / count) for n, (o, period) in enumerate(periods)}
         for worker in (*self._workers.values(), self._subnet):
             worker.wake()
         self._ready.wait(lambda: self._observed.subnet.version and all(u.polls for u in self._units.values()), wait_s)
@@ -80,7 +74,7 @@ class Poller:
             self._ready.ring()
         now = self._runtime.monotonic()
         if unit.due <= now:
-            unit.due += schedule.interval * (1 + (now - unit.due) // schedule.interval)
+            unit.due += unit.period * (1 + (now - unit.due) // unit.period)
         return min(unit.due - now, SUBSCRIBE_EVERY_S if schedule.notifications else math.inf)
 
     def _subscribe(self, ocs: str, unit: _Unit) -> None:

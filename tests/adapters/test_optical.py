@@ -1,5 +1,6 @@
 """One suite for every driver, and for each way that a real switch might behave."""
 
+import socket
 import ssl
 
 import httpx
@@ -8,8 +9,10 @@ import pytest
 from api.config.build_adapters import open_switch
 from api.config.schema import SwitchSection
 from emulator.lab import Lab
+from emulator.polatis import restconf
 from ofm.design import testbed
 from ofm.errors import SwitchError, SwitchRefused
+from tests.support.mock_http import mock_http
 from tests.support.services import certificate
 from tests.support.waiting import until
 
@@ -131,3 +134,44 @@ def test_the_emulator_has_the_real_switchs_put_trap_and_speaks_xml(ofm_emulator)
         )
         assert lab.switches["ocs1"].pairs == {1: 200}
         assert "<ingress>1</ingress><egress>200</egress>" in client.get(url + "/pair=1").text
+
+
+@pytest.mark.parametrize(
+    ("document", "expected"),
+    [
+        ({"optical-switch:opm-power": {"port": [{"port-id": 1, "power": "-1.50"}]}}, {1: -1.5}),
+        ({"opm-power": {"optical-switch:port": {"port-id": "1", "power": -1.5}}}, {1: -1.5}),
+        ({"optical-switch:opm-power": {"port": [{"port-id": 1}, {"port-id": 2, "power": "+0.5"}]}}, {2: 0.5}),
+        ({"optical-switch:opm-power": {"port": [{"port-id": 1, "power": "NaN"}]}}, "not a number"),
+        ({"optical-switch:opm-power": {"port": [{"port-id": 0, "power": "1"}]}}, "not a port number"),
+        (
+            {"optical-switch:cross-connects": {"pair": [{"ingress": 1, "egress": 9}, {"ingress": 2, "egress": 9}]}},
+            "two",
+        ),
+        (
+            {"optical-switch:cross-connects": {"pair": [{"ingress": 1, "egress": 8}, {"ingress": 1, "egress": 9}]}},
+            "twice",
+        ),
+    ],
+)
+def test_a_restconf_reply_in_any_form_is_read_or_named_as_garbled(tmp_path, document, expected):
+    with mock_http(lambda request: (200, document)) as server:
+        driver = open_switch("ocs1", SwitchSection(url=f"restconf+{server.url}"), tmp_path)
+        read = driver.power if "opm-power" in str(document) else driver.read
+        if isinstance(expected, dict):
+            assert read() == expected
+        else:
+            with pytest.raises(SwitchError, match=expected):
+                read()
+
+
+def test_a_connection_that_the_switch_closed_while_idle_does_not_fail_the_next_change(ofm_emulator, monkeypatch):
+    accepted, setup = [], restconf._Handler.setup
+    monkeypatch.setattr(restconf._Handler, "setup", lambda self: (accepted.append(self.request), setup(self)))
+    lab = ofm_emulator(connected=False)
+    driver = driver_for(lab)
+    driver.read()
+    (connection,) = accepted
+    connection.shutdown(socket.SHUT_RDWR)
+    driver.change({}, {1: 200})
+    assert lab.switches["ocs1"].pairs == {1: 200}

@@ -10,8 +10,9 @@ from ofm.control.controller import Controller, Outside
 from ofm.control.timeouts import Timeouts
 from ofm.design import testbed
 from ofm.detection.detector import Detector
-from ofm.detection.poller import Poller, Schedule
+from ofm.detection.poller import Poller
 from ofm.detection.restraint import Rules
+from ofm.detection.schedule import Schedule
 from ofm.model.operation import Request
 from ofm.model.plant import Link
 from ofm.planning.drift import wanted_on

@@ -18,6 +18,8 @@ BASE = "urn:ietf:params:xml:ns:netconf:base:1.0"
 
 
 class NetconfSwitch:
+    """Any thread may call it. Calls share one session, and take turns on it."""
+
     def __init__(self, login: Login) -> None:
         self._login = login
         self._manager: Any = None

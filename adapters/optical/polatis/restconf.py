@@ -5,53 +5,88 @@ Never PUT the collection: that replaces every pair on the switch, other people's
 
 from __future__ import annotations
 
+import base64
 import json
+import math
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
-import httpx
+import msgspec
 
-from adapters.clients.http import NoAnswer, Reply, call, tls_context
+from adapters.clients.http import NoAnswer, Reply, tls_context
+from adapters.clients.kept_connections import KeptConnections
 from adapters.optical.login import Login
-from adapters.optical.polatis.yang import IDENTITY, MAX_REPLY_BYTES, deletions, pairs_from, power_from
+from adapters.optical.polatis.yang import IDENTITY, MAX_REPLY_BYTES, deletions, only, pairs_from, power_from
 from ofm.errors import SwitchRefused
 
 JSON = "application/yang-data+json"
 YANG_PATCH = "application/yang-patch+json"
-PAIRS = "cross-connects"
+PAIRS, POWER = "cross-connects", "opm-power"
 PARALLEL_DELETES = 4
 _UNSUPPORTED = (405, 415, 501)
+T = TypeVar("T")
+_Number = Annotated[int, msgspec.Meta(ge=1, le=65535)]
+
+
+class _Pair(msgspec.Struct, gc=False):
+    ingress: _Number
+    egress: _Number
+
+
+class _Monitor(msgspec.Struct, rename="kebab", gc=False):
+    port_id: _Number
+    power: float
+
+
+_PAIRS = msgspec.json.Decoder(dict[str, dict[str, list[_Pair]]])
+_MONITORS = msgspec.json.Decoder(dict[str, dict[str, list[_Monitor]]], strict=False)  # A decimal64 is a string.
+
+
+def _usual(
+    reply: Reply, decoder: msgspec.json.Decoder[dict[str, dict[str, list[T]]]], container: str, name: str
+) -> list[T]:
+    """The entries of a reply in the standard's own form, decoded at a sixth of the cost. Any other reply gives none,
+    and is for the general reader, which also says what is wrong with it."""
+    try:
+        return decoder.decode(reply.body)[f"optical-switch:{container}"][name] if reply.ok else []
+    except (ValueError, KeyError, RecursionError, msgspec.MsgspecError):
+        return []
 
 
 class RestconfSwitch:
+    """Any thread may call it."""
+
     def __init__(self, login: Login) -> None:
         self._login = login
-        host = f"[{login.host}]" if ":" in login.host else login.host
-        self._base = f"{'https' if login.tls else 'http'}://{host}:{login.port}{login.root}/data/optical-switch:"
-        self._client = httpx.Client(
-            auth=(login.username, login.password),
-            headers={"Accept": JSON},
-            timeout=login.timeout_s,
-            verify=tls_context(login.ca_file),
-            limits=httpx.Limits(keepalive_expiry=120),
-            trust_env=False,
-        )
+        self._base = f"{login.root}/data/optical-switch:"
+        secret = base64.b64encode(f"{login.username}:{login.password}".encode()).decode()
+        self._headers = {"Accept": JSON, "Authorization": f"Basic {secret}"}
+        tls = tls_context(login.ca_file) if login.tls else None
+        self._client = KeptConnections(login.host, login.port, tls, login.timeout_s, MAX_REPLY_BYTES)
         self._patch: str | None = None
         """`yang`, `merge` or `none`, once the switch has been asked."""
 
     def read(self, ingresses: Collection[int] | None = None) -> dict[int, int]:
         # RESTCONF has no filter for a few list entries, and one GET of all beats one for each.
-        table = pairs_from(self._login, self._entries(PAIRS, "pair"), ingresses)
+        reply = self._call("GET", PAIRS)
+        pairs = _usual(reply, _PAIRS, PAIRS, "pair")
+        table = {pair.ingress: pair.egress for pair in pairs}
+        if not table or len({*table.values()}) < len(pairs) or len(table) < len(pairs):
+            table = pairs_from(self._login, self._entries(PAIRS, "pair", reply), None)
         if self._patch is None:
             self._patch = self._offered_patch()
-        return table
+        return only(table, ingresses)
 
     def power(self, ports: Collection[int] | None = None) -> dict[int, float]:
-        return power_from(self._login, self._entries("opm-power", "port"), ports)
+        reply = self._call("GET", POWER)
+        readings = {monitor.port_id: monitor.power for monitor in _usual(reply, _MONITORS, POWER, "port")}
+        if not readings or not math.isfinite(sum(readings.values())):
+            readings = power_from(self._login, self._entries(POWER, "port", reply), None)
+        return only(readings, ports)
 
     def identity(self) -> dict[str, str]:
-        product = self._container("product-information")
+        product = self._container("product-information", self._call("GET", "product-information"))
         return {name: str(product.get(name, "")) for name in IDENTITY}
 
     def change(self, disconnect: Mapping[int, int], connect: Mapping[int, int]) -> None:
@@ -83,7 +118,7 @@ class RestconfSwitch:
     def _offered_patch(self) -> str:
         """YANG Patch (RFC 8072) deletes and adds in one call. It is used only where it is advertised."""
         try:
-            offer = call(self._client, "OPTIONS", self._base + PAIRS, MAX_REPLY_BYTES).headers.get("accept-patch", "")
+            offer = self._client.call("OPTIONS", self._base + PAIRS, self._headers).headers.get("accept-patch", "")
         except NoAnswer:
             return "merge"
         return "yang" if YANG_PATCH in offer else "merge"
@@ -100,16 +135,15 @@ class RestconfSwitch:
             if reply.status != 404:
                 self._require_ok(reply)
 
-    def _entries(self, container: str, name: str) -> list[dict[str, Any]]:
-        content = self._container(container)
+    def _entries(self, container: str, name: str, reply: Reply) -> list[dict[str, Any]]:
+        content = self._container(container, reply)
         entries = content.get(name, content.get(f"optical-switch:{name}", None if content else []))
         entries = [entries] if isinstance(entries, dict) else entries
         if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
             raise self._login.garbled(f"{container} does not hold a list of {name}")
         return entries
 
-    def _container(self, name: str) -> dict[str, Any]:
-        reply = self._call("GET", name)
+    def _container(self, name: str, reply: Reply) -> dict[str, Any]:
         if reply.status == 404 and name != "product-information":
             # An empty container may be "not found". So is everything behind a wrong URL: rule that out.
             if name == PAIRS and not self._call("GET", "product-information").ok:
@@ -129,9 +163,11 @@ class RestconfSwitch:
         raise self._login.garbled(f"it holds no {name}")
 
     def _call(self, method: str, path: str, body: object = None, media_type: str = JSON) -> Reply:
-        options = {} if body is None else {"content": json.dumps(body), "headers": {"Content-Type": media_type}}
+        headers = self._headers if body is None else {**self._headers, "Content-Type": media_type}
         try:
-            reply = call(self._client, method, self._base + path, MAX_REPLY_BYTES, **options)
+            reply = self._client.call(
+                method, self._base + path, headers, None if body is None else json.dumps(body).encode()
+            )
         except NoAnswer as error:
             raise self._login.unreachable(error) from None
         if reply.status == 401:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from adapters.optical.login import Login
 
+T = TypeVar("T")
 NAMESPACE = "http://www.polatis.com/yang/optical-switch"
 MAX_REPLY_BYTES = 8 << 20
 IDENTITY = ("manufacturer", "model-name", "serial-number", "software-version")
 
 
-def pairs_from(login: Login, entries: Iterable[Mapping[str, Any]], only: Collection[int] | None) -> dict[int, int]:
+def pairs_from(login: Login, entries: Iterable[Mapping[str, Any]], ports: Collection[int] | None) -> dict[int, int]:
     table: dict[int, int] = {}
     for entry in entries:
         ingress, egress = _port(login, entry.get("ingress")), _port(login, entry.get("egress"))
@@ -21,10 +22,10 @@ def pairs_from(login: Login, entries: Iterable[Mapping[str, Any]], only: Collect
             raise login.garbled(f"ingress {ingress} is listed twice")
     if len(set(table.values())) < len(table):
         raise login.garbled("an egress is in two cross-connects")
-    return table if only is None else {port: table[port] for port in only if port in table}
+    return only(table, ports)
 
 
-def power_from(login: Login, entries: Iterable[Mapping[str, Any]], only: Collection[int] | None) -> dict[int, float]:
+def power_from(login: Login, entries: Iterable[Mapping[str, Any]], ports: Collection[int] | None) -> dict[int, float]:
     readings = {}
     for entry in entries:
         if entry.get("power") is None:
@@ -36,7 +37,11 @@ def power_from(login: Login, entries: Iterable[Mapping[str, Any]], only: Collect
         if not math.isfinite(dbm):
             raise login.garbled("a power reading is not a number")
         readings[_port(login, entry.get("port-id"))] = dbm
-    return readings if only is None else {port: readings[port] for port in only if port in readings}
+    return only(readings, ports)
+
+
+def only(found: dict[int, T], ports: Collection[int] | None) -> dict[int, T]:
+    return found if ports is None else {port: found[port] for port in ports if port in found}
 
 
 def _port(login: Login, value: object) -> int:
