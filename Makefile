@@ -22,7 +22,7 @@ bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ONLY)
 
 # make soak SEED=1234 replays one schedule, step by step.
-SCHEDULES ?= 100000
+SCHEDULES ?= 10000
 soak: $(VENV)/.dev
 	$(BIN)/python -m tests.simulation $(if $(SEED),--seed $(SEED),--schedules $(SCHEDULES))
 

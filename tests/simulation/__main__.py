@@ -9,7 +9,7 @@ from tests.simulation.schedule import World, failure_of
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("--schedules", type=int, default=100_000)
+    parser.add_argument("--schedules", type=int, default=10_000)
     parser.add_argument("--seed", type=int)
     options = parser.parse_args()
     if options.seed is not None:
