@@ -1,16 +1,19 @@
 """From a leaf's death to its light being back, with detection on: alone, and while something else is stuck."""
 
+import itertools
 import os
+import ssl
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from unittest import mock
 
 import httpx
 
+from adapters.optical.polatis.restconf import JSON, PAIRS, POWER
 from benchmarks.report import row, timed_row
 from benchmarks.stage import Bench, staged
 from ofm.design.clos import Design, build
@@ -21,7 +24,7 @@ HOLD_DOWN_S, POLL_S = 2, 1
 DETECTION = {"mode": "auto", "hold_down": HOLD_DOWN_S, "interval": POLL_S, "max_swaps_per_hour": 999, "flap_count": 999}
 ROUNDS = 8
 ROLE = "leaf3"
-IDLE_S, IDLE_BASELINE = 20, 0.79
+IDLE_S = 20
 SCONTROL = """#!/bin/sh
 while [ -e "$(dirname "$0")/hang" ]; do sleep 0.5; done
 [ "$1" != show ] || seq -f 'NodeName=host%g State=ALLOCATED Reason=jobs' {hosts}
@@ -29,21 +32,44 @@ while [ -e "$(dirname "$0")/hang" ]; do sleep 0.5; done
 
 
 def run() -> Iterator[str]:
-    for gpus in (1024, 16_384):
-        with staged(build(Design(gpus)), ROLE, detection=DETECTION) as bench:
-            share = _idle_share(bench.pid) if gpus > 1024 else None
+    large = build(Design(16_384))
+    unlimited = {"polls_per_second": len(large.plant.ocs_units) / POLL_S}
+    for what, fabric, settings in [
+        ("1,024 GPUs", build(Design(1024)), {}),
+        ("16,384 GPUs", large, {}),
+        ("16,384 GPUs, every OCS polled each second", large, unlimited),
+    ]:
+        with staged(fabric, ROLE, detection=DETECTION | settings) as bench:
+            if fabric is large:
+                yield _idle_row(what, bench)
             times = _outages(bench)
-        what, budget = f"leaf dead to light back, {gpus:,} GPUs", [(HOLD_DOWN_S + POLL_S) * 1000]
-        yield timed_row(what, times, "the hold-down and one poll", budget, 1.2)
-    shown = f"{share:.2f} cores", "two reads of each OCS a second, as stated", f"{IDLE_BASELINE} cores"
-    yield row(
-        "the idle controller, 16,384 GPUs",
-        *shown,
-        f"{share / IDLE_BASELINE:.2f}x",
-        "≤ 0.5x",
-        share <= IDLE_BASELINE / 2,
-    )
+        budget = [(HOLD_DOWN_S + POLL_S) * 1000]
+        yield timed_row(f"leaf dead to light back, {what}", times, "the hold-down and one poll", budget, 1.2)
     yield from _while_stuck()
+
+
+def _idle_row(what: str, bench: Bench) -> str:
+    ours, plain = _idle_share(bench.pid), _plain_polling_share(bench)
+    shown = f"{ours:.2f} cores", "reading each OCS's two tables each second with httpx", f"{plain:.2f} cores"
+    return row(f"the idle controller, {what}", *shown, f"{ours / plain:.2f}x", "≤ 0.5x", ours <= plain / 2)
+
+
+def _plain_polling_share(bench: Bench, rounds: int = 3) -> float:
+    """On open connections, in one thread, with nothing done about what is read."""
+    with ExitStack() as stack:
+        tls, clients = ssl.create_default_context(), []
+        for switch in bench.site.config.switches.values():
+            url, login = switch.url.removeprefix("restconf+"), (switch.username, switch.password.get_secret_value())
+            client = httpx.Client(base_url=url, auth=login, headers={"Accept": JSON}, verify=tls, timeout=60)
+            clients.append(stack.enter_context(client))
+
+        def poll_all() -> float:
+            began = time.thread_time()
+            for client, table in itertools.product(clients, (PAIRS, POWER)):
+                client.get(f"/api/data/optical-switch:{table}").raise_for_status().json()
+            return time.thread_time() - began
+
+        return min(poll_all() for _ in range(rounds)) / POLL_S
 
 
 def _idle_share(pid: int) -> float:
