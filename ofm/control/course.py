@@ -98,12 +98,28 @@ class Course:
             if not operation.rolls_forward and not operation.only_marks:
                 # With no edits, its plan rests on what the switches held, and no fingerprint covers that.
                 waited = self.turns.take(operation.id)
+                if self._gave_way(operation):
+                    return operation, False
                 if (waited and not operation.edits) or operation.basis != self.state.fingerprint:
                     return operation, False
                 require_clear(operation, self.state, self.ledger, self.readers)
         except Refused as error:
             return _refusal(operation, error), True
         return operation, True
+
+    def _gave_way(self, operation: Operation) -> bool:
+        """A change that lost its thread in mid-stage, to a restart or a failed journal write, still comes first."""
+
+        def ahead() -> bool:
+            others = (op for op in self.ledger.open.values() if op.id != operation.id and not op.rolls_forward)
+            return any(op.state == "running" and op.stages for op in others)
+
+        with self.ledger.held():
+            if operation.trail or not ahead():
+                return False
+        self.turns.give_up(operation.id)
+        self.ledger.bell.wait(lambda: not ahead())
+        return True
 
     def _move(self, operation: Operation, begun: Operation, watch: Stopwatch) -> Operation | None:
         """None if the plan is stale."""

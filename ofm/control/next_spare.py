@@ -26,6 +26,6 @@ def condemn(ledger: Ledger, operation_id: str, dark: Collection[Port], evidence:
 
 def dark_parts(operation: Operation) -> list[Part]:
     dark = {Port(*port) for port in operation.report.get("dark_ports", ())}
-    if operation.bindings and dark == operation.new_ports:
+    if dark and operation.bindings and dark == operation.new_ports:
         return list(operation.bindings.values())
     return [*sorted(dark)]

@@ -1,8 +1,9 @@
 import pytest
 
-from ofm.errors import BadInput
+from ofm.errors import BadInput, StoreError
 from ofm.interfaces.subnet import LinksDown
 from ofm.model.fabric import Fabric
+from ofm.model.operation import link_json
 from ofm.model.plant import Link, Plant, Port
 from tests.support.fabrics import OCS_SIZE, clos
 from tests.support.rig import Rig
@@ -190,3 +191,28 @@ def test_a_key_replayed_after_a_dark_spare_gives_the_first_answer_and_moves_noth
     assert (first.bindings, rig.answer(at_once).id) == ({"leaf1": "spare-leaf2"}, first.id)
     rig.restart()
     assert (rig.ask("failover", key="k", target="leaf1"), len(rig.history())) == (first, 2)
+
+
+def test_the_failover_of_a_switch_with_no_links_uses_one_spare():
+    rig = Rig(clos(spares=2))
+    kept = [link_json(link) for link in rig.fabric.links if "spine2" not in (link.a.device, link.b.device)]
+    assert rig.ask("apply", links=kept).state == "done"
+    assert (rig.fail("spine2").bindings, rig.intent.failed) == ({"spine2": "spare-spine1"}, {"spine2"})
+
+
+def test_a_change_whose_first_commit_was_in_doubt_keeps_its_turn(monkeypatch):
+    rig = Rig(clos(leaves=4, spines=4))
+    rig.planning_s, record = 1, rig.journal.record
+
+    def store_and_lose_the_answer(operations, edits=()):
+        monkeypatch.undo()
+        record(operations, edits)
+        raise StoreError("The connection was lost.")
+
+    monkeypatch.setattr(rig.journal, "record", store_and_lose_the_answer)
+    first, second = rig.begin("reshape", shape="ring"), rig.begin("reshape", shape="full-mesh")
+    assert rig.answer(second).state == "done" and isinstance(first.exception(), StoreError)
+    rig.watch(10)
+    assert [operation.state for operation in rig.history()] == ["done", "done"]
+    assert rig.matches_intent("ocs1") and len(rig.emulated.links_up()) == len(list(rig.intent.role_links()))
+    assert {peer.device for peer in rig.intent.peers("leaf1").values()} >= {"leaf2", "leaf3", "leaf4"}
