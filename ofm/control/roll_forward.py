@@ -14,7 +14,7 @@ from ofm.model.edits import edited, edits_between
 from ofm.model.intent import Intent
 from ofm.model.operation import Operation, ocs_ports, switch_step
 from ofm.planning.cross_connects import stage_of
-from ofm.planning.trails import carry_over
+from ofm.planning.trails import carry_over, ports_in
 
 
 class RollForward:
@@ -35,7 +35,7 @@ class RollForward:
             if not traded:
                 if operation.basis != before.fingerprint:
                     return None
-                if not operation.stages:
+                if not operation.stages and not self._has_links_on_a_trail(operation):
                     return self._endings.end(operation, watch)
                 operation = self._commit(operation, before)
                 after = self._state.now
@@ -44,6 +44,11 @@ class RollForward:
             return None
         self._endings.announce(operation)
         return self.finish(operation, watch, None if before.in_force.interim else (before.intent, after))
+
+    def _has_links_on_a_trail(self, operation: Operation) -> bool:
+        """A role with no links in the intent may already have some from a change that is under way."""
+        linked = {port.device for port in ports_in(self._ledger.trails().values())}
+        return operation.state != "refused" and not linked.isdisjoint(operation.traded_devices)
 
     def _commit(self, operation: Operation, now: Snapshot) -> Operation:
         plant, others = self._state.plant, []

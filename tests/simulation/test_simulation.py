@@ -16,11 +16,13 @@ from tests.simulation.schedule import World, failure_of
 from tests.simulation.shaky import ShakyJournal
 
 SEEDS = range(400)
+RARE = (1978, 6781, 6844)
+"""A switch dies that has links only from a stage in flight; a change loses its thread before its first write."""
 
 
 def test_the_invariants_hold_on_every_schedule_and_the_schedules_reach_what_they_check():
     reached = Counter()
-    for seed in SEEDS:
+    for seed in (*SEEDS, *RARE):
         world = World(seed)
         world.run()
         history = world.rig.history()
