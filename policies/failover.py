@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
-from ofm.errors import NotFound, Refused
+from ofm.errors import NotFound, Refused, some
 from ofm.model.intent import CLEARED, Intent
+from ofm.model.operation import VOUCHED_FOR, Note
 from ofm.model.plant import Part, Plant, Port
 from ofm.planning.policy import Decision, Degraded, Name, Params, Policy, Situation
 from ofm.planning.spares import DoesNotFit, NoSpareFits, assign_role
@@ -19,6 +21,9 @@ class Failover(Params):
 
 class Repair(Params):
     target: Name
+
+    def devices_to_look_at(self, plant: Plant) -> list[str]:
+        return [plant.part(self.target)[0]]
 
 
 def fail(now: Situation, params: Failover) -> Decision:
@@ -36,16 +41,16 @@ def fail_over(now: Situation, device: str, force: bool) -> Decision:
         successor = f", and {intent.device_of(device)} has its role" if device in intent.bindings else ""
         raise Degraded(f"{device} was already reported as failed{successor}.", degraded)
     if role is None:
-        return Decision(degraded, notes=(f"{device} had no role. It will not be used until it is repaired.",))
+        return Decision(degraded, notes=(_only_marked(device, "role"),))
     if role in intent.quarantined:
         raise Degraded(f"{role} is in quarantine, so no spare takes its place.", degraded)
     try:
         after = with_best_spare(now, degraded, role, force)
     except NoSpareFits as error:
         raise Degraded(str(error), degraded) from None
-    forced = after.device_of(role) in now.dark
-    notes = (f"{after.device_of(role)} sends no light, and was used by force.",) if forced else ()
-    return Decision(after, facts=degraded, forced=forced, notes=notes)
+    spare = after.device_of(role)
+    note = Note(*(f"{spare} sends no light, and {was} used by force." for was in ("would be", "was")))
+    return Decision(after, facts=degraded, forced=spare in now.dark, notes=(note,) if spare in now.dark else ())
 
 
 def fail_port(now: Situation, port: Port) -> Decision:
@@ -57,16 +62,20 @@ def fail_port(now: Situation, port: Port) -> Decision:
     if port in intent.failed_ports and not in_use:
         raise Degraded(f"{port} was already reported as failed, and carries no link.", degraded)
     if place is None or not in_use:
-        return Decision(degraded, notes=(f"{port} had no link. It will not be used until it is repaired.",))
+        return Decision(degraded, notes=(_only_marked(port, "link"),))
     if port not in plant.fibers:
         raise Degraded(f"{port} has a direct cable, which no OCS can move.", degraded)
-    try:
-        others = degraded.failed_ports - {port}
-        moved = assign_role(plant, degraded, place.device, port.device, leave=others, taken=now.taken)
-    except DoesNotFit:
-        reason = f"{port.device} has no spare port on {plant.fibers[port].ocs}, so the link on {port} stays down."
-        raise Degraded(reason, degraded) from None
-    return Decision(moved, facts=degraded)
+    others = degraded.failed_ports - {port}
+    for avoided in (now.taken | now.dark_ports, now.taken):  # A dark spare port is the last choice.
+        with suppress(DoesNotFit):
+            moved = assign_role(plant, degraded, place.device, port.device, leave=others, taken=avoided)
+            return Decision(moved, facts=degraded)
+    raise Degraded(f"{port.device} has no spare port on {plant.fibers[port].ocs} for the link on {port}.", degraded)
+
+
+def _only_marked(part: Part, lacks: str) -> Note:
+    ending = "marked as failed, and not used until it is repaired."
+    return Note(f"{part} has no {lacks}. It would be {ending}", f"{part} had no {lacks}. It is now {ending}")
 
 
 def _marked(now: Situation, part: Part) -> Intent:
@@ -85,23 +94,34 @@ def repair(now: Situation, params: Repair) -> Decision:
         if intent.condemned.get(str(part)) != now.evidence:
             raise Refused(f"{part} was not marked on ofm's own evidence, so it is for a person to repair.")
         mended = _unmarked(intent, {part}).with_evidence([part], CLEARED)
-        return Decision(mended, notes=(f"{part} has stayed up, so it is no longer marked.", *_place(mended, part)))
+        return Decision(mended, notes=(f"{part} has stayed up, so it is no longer marked.", *_place(now, mended, part)))
     parts = {part, *(port for port in intent.failed_ports if port.device == part)}
     mended = replace(_unmarked(intent, parts), parked=intent.parked - {part}).with_evidence(parts, None)
-    if mended == intent:
-        raise Refused(f"{part} is not marked as failed.")
-    return Decision(mended, notes=_place(mended, part))
+    doubts = sorted(name for name in now.suspected if name == str(part) or now.plant.part(name)[0] == part)
+    if mended == intent and not doubts:
+        raise Refused(" ".join([f"{part} is not marked as failed.", *_darkness(now, part)]))
+    what = f"The reports and past readings of {some(doubts)}"
+    forgotten = [Note(f"{what} would be forgotten.", f"{what} are forgotten.")] if doubts else []
+    return Decision(mended, notes=(*_place(now, mended, part), *forgotten), report={VOUCHED_FOR: doubts})
 
 
 def _unmarked(intent: Intent, parts: set[Part]) -> Intent:
     return replace(intent, failed=intent.failed - parts, failed_ports=intent.failed_ports - parts)
 
 
-def _place(intent: Intent, part: Part) -> tuple[str, ...]:
-    if isinstance(part, Port):
-        return ()
-    role = intent.role_of(part)
-    return (f"{part} plays {role} again." if role else f"{part} is now a spare.",)
+def _place(now: Situation, intent: Intent, part: Part) -> list[Note | str]:
+    role, darkness = intent.role_of(str(part)), _darkness(now, part)
+    if isinstance(part, Port) or darkness or intent.failed | intent.parked == now.intent.failed | now.intent.parked:
+        return [*darkness]
+    if role:
+        return [Note(f"{part} would play {role} again.", f"{part} plays {role} again.")]
+    return [Note(f"{part} would be a spare.", f"{part} is now a spare.")]
+
+
+def _darkness(now: Situation, part: Part) -> list[str]:
+    dark = sorted(str(port) for port in now.dark_ports if part in (port, port.device))
+    named = str(part) if part in now.dark else some(dark)
+    return [f"{named} is still dark, and does not count as working until its light is seen."] if dark else []
 
 
 def _require_port(plant: Plant, intent: Intent, port: Port) -> None:

@@ -15,6 +15,7 @@ from pydantic import BeforeValidator, Field
 
 from ofm.errors import BadInput, NotFound, Refused, some
 from ofm.model.intent import Intent, links_in, rewired
+from ofm.model.operation import Note
 from ofm.model.plant import KINDS, Link, Plant, Port
 from ofm.names import expand, natural
 from ofm.paths.reachability import Mesh, parted_pair
@@ -65,10 +66,13 @@ def isolate(now: Situation, params: Isolate) -> Decision:
         raise Refused(f"There are too few spines to share: {pair[0]} and {pair[1]} could no longer reach each other.")
     switches = sorted(island - hosts, key=natural)
     first = intent.device_of(min(hosts, key=natural))
+    share = some(switches, 12) or "no switch"
+    advice = f"Start a subnet manager on one of its hosts, such as {first}, and check that one still runs outside it."
     notes = (
-        f"Tenant {tenant} gets {some(switches, 12) or 'no switch'}.",
-        "It becomes a subnet of its own. Start a subnet manager on one of its hosts, such as "
-        f"{first}, and check that one still runs outside it.",
+        Note(f"Tenant {tenant} would get {share}.", f"Tenant {tenant} gets {share}."),
+        Note(
+            "It would be a subnet of its own, and need its own subnet manager.", f"It is a subnet of its own. {advice}"
+        ),
     )
     report = {"tenant": tenant, "hosts": sorted(hosts, key=natural), "switches": switches, "subnet_manager_host": first}
     return Decision(
@@ -99,7 +103,10 @@ def release(now: Situation, params: Release) -> Decision:
             raise Refused(f"{name} is not in quarantine.")
         raise NotFound(f"There is no tenant or quarantined host {name!r}. `ofm status` lists them.")
     tenants = {role: tenant for role, tenant in intent.tenants.items() if tenant != name}
-    note = f"Stop the subnet manager of tenant {name}, or give it the lower priority: the two subnets become one."
+    note = Note(
+        f"The subnet of tenant {name} would join the rest, so one of their subnet managers would have to yield.",
+        f"Stop the subnet manager of tenant {name}, or give it the lower priority: the two subnets become one.",
+    )
     return Decision(_detoured(plant, replace(intent, tenants=tenants)), staged=True, best_effort=True, notes=(note,))
 
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
 from ofm.errors import BadInput, Refused
 from ofm.model.intent import Intent
+from ofm.model.operation import Note
 from ofm.model.plant import Plant
 from ofm.names import natural
 from ofm.planning.policy import Decision, Disruptive, Name, Policy, Situation
-from ofm.planning.spares import assign_best_spare, assign_role
+from ofm.planning.spares import NoSpareFits, assign_best_spare, assign_role
 
 
 class Replace(Disruptive):
@@ -47,10 +49,14 @@ def require_available(intent: Intent, role: str, device: str) -> None:
 
 
 def with_best_spare(now: Situation, intent: Intent, role: str, force: bool) -> Intent:
-    """A spare that is known to be dark is used only by force, and then only if no other fits."""
+    """Dark ports are used only if no spare has enough lit ones, and a spare that is all dark only by force."""
     unusable = {name: f"{name} sends no light. Mend it, or add --force." for name in now.dark if not force}
     unusable |= {port.device: f"{port.device} is being put to use by another operation." for port in now.taken}
-    return assign_best_spare(now.plant, intent, role, now.doubtful, unusable)
+    if doubtful := {port.device for port in now.dark_ports - intent.failed_ports if intent.is_free(port.device)}:
+        with suppress(NoSpareFits):
+            lit = replace(intent, failed_ports=intent.failed_ports | now.dark_ports)
+            return replace(assign_best_spare(now.plant, lit, role, (), unusable), failed_ports=intent.failed_ports)
+    return assign_best_spare(now.plant, intent, role, doubtful, unusable)
 
 
 def replace_role(now: Situation, params: Replace) -> Decision:
@@ -61,9 +67,10 @@ def replace_role(now: Situation, params: Replace) -> Decision:
     spare = params.spare or with_best_spare(now, intent, role, params.force).device_of(role)
     require_available(intent, role, plant.device(spare).name)
     parked = intent.parked - {spare} | ({leaving} - intent.failed)
-    note = (
+    note = Note(
+        f"{leaving} would be kept out of the spares until it is restored or repaired.",
         f"{leaving} is out of service. `ofm restore {role}` brings {role} back; "
-        f"`ofm repair {leaving}` makes it a spare."
+        f"`ofm repair {leaving}` makes it a spare.",
     )
     return Decision(replace(assign_role(plant, intent, role, spare), parked=parked), forced=params.force, notes=(note,))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -31,8 +32,8 @@ def operation_lines(operation: dict[str, Any]) -> Iterator[str]:
         yield from _link_lines(operation["links"])
     if operation["state"] in ("planned", "done"):
         yield f"  {moved(operation)}"
-    if planned and operation["lowest_capacity"] is not None:
-        yield f"  lowest leaf uplink capacity on the way: {operation['lowest_capacity']:.0%}"
+    if operation["lowest_capacity"] is not None and (planned or "lasting_capacity" in operation["report"]):
+        yield f"  lowest leaf uplink capacity on the way: {math.floor(100 * operation['lowest_capacity'] + 1e-9)}%"
     for kind, names in operation["affected"].items():
         if names and planned:
             yield f"  {kind} affected ({len(names)}): {some(compress(names), 12)}"

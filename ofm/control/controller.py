@@ -114,7 +114,7 @@ class Controller:
         if request.dry_run:
             watch = Stopwatch(self.runtime)
             planned = self._course.planning.plan(self._new(request), request.checksum)
-            return replace(planned.refused(planned.reason) if planned.reason else planned, timings_ms=watch.lap("plan"))
+            return replace(_as_dry_run(planned), timings_ms=watch.lap("plan"))
         with self._keys.first_answer(request) as known:
             if known:
                 return known
@@ -131,8 +131,7 @@ class Controller:
 
     def preview(self, request: Request) -> Operation:
         """A dry run that reads no switch for its own sake."""
-        planned = self._course.planning.preview(self._new(request))
-        return planned.refused(planned.reason) if planned.reason else planned
+        return _as_dry_run(self._course.planning.preview(self._new(request)))
 
     def run(
         self, request: Request, notes: tuple[str, ...] = (), on_moved: Callable[[Operation], None] = lambda _: None
@@ -254,3 +253,7 @@ class Controller:
             self._drift = drift
             self.state.changed()
             self.publishing.request()
+
+
+def _as_dry_run(planned: Operation) -> Operation:
+    return planned.refused(planned.reason, dry_run=True) if planned.reason else planned

@@ -45,7 +45,7 @@ class Course:
                 begun, plans = self._as_stored(operation), plans + 1
                 remarks += (REPLANNED,) if begun.trail and REPLANNED not in remarks else ()
                 operation = self._plan(begun, checksum, plans)
-                operation = replace(operation, notes=tuple(dict.fromkeys((*remarks, *operation.notes))))
+                operation = replace(operation, notes=remarks)
                 watch.lap("plan")
                 operation, fresh = self._get_ready(operation)
                 if fresh and (ended := self._move(operation, begun, watch)):

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ofm.control.ledger import Ledger
+from ofm.errors import some
 from ofm.model.edits import edits_between
 from ofm.model.operation import Operation
 from ofm.model.plant import Part, Port
@@ -18,7 +19,8 @@ def condemn(ledger: Ledger, operation_id: str, dark: Collection[Port], evidence:
     with ledger.held() as now:
         operation = ledger.open[operation_id]
         operation = replace(operation, report={**operation.report, "dark_ports": sorted(dark)})
-        marked = now.intent
+        note = f"{some(dark_parts(operation))} did not come up, and is now marked as failed."
+        operation, marked = replace(operation, notes=(*operation.notes, note)), now.intent
         for part in dark_parts(operation):
             marked = marked if marked.is_failed(part) else marked.mark_failed(part, evidence)
         ledger.write([operation], edits_between(now.intent, marked))

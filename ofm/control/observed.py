@@ -190,6 +190,13 @@ class Observed:
                     dark[port] = max(reading.dark_since[port], entry.until if entry else -math.inf)
         return dark
 
+    def dark_devices(self, dark_ports: Iterable[Port]) -> frozenset[str]:
+        """Those of their devices that have no lit port."""
+        return frozenset(name for name in {port.device for port in dark_ports} if not self.lit_ports(name))
+
+    def suspected(self) -> frozenset[str]:
+        return self.reported
+
     def lit_ports(self, device: str) -> set[Port]:
         ports = ((Port(device, name), self.units[f.ocs].light) for name, f in self._plant.fibered[device].items())
         return {port for port, light in ports if port in light.seen and port not in light.dark}

@@ -41,12 +41,11 @@ class Planning:
     def plan(self, operation: Operation, checksum: str | None = None) -> Operation:
         """The operation as `planned`, or `refused`. A refusal that rests on a dark spare rests on a fresh look."""
         planned = self.preview(operation, checksum)
-        if planned.state == "refused" and operation.kind in self._catalog:
-            intent, plant, dark = self._state.intent, self._state.plant, self._dark_devices()[1]
-            if units := {ocs for name in dark if intent.is_free(name) for ocs in plant.units_of(name)}:
-                self._readers.glance(units, self._state.observed.timeouts.straggler_s)
-                if self._dark_devices()[1] != dark:
-                    return self.preview(operation, checksum)
+        if planned.state == "refused" and (dark := self._dark_spares()):
+            units = set().union(*map(self._state.plant.units_of, dark))
+            self._readers.glance(units, self._state.observed.timeouts.straggler_s)
+            if self._dark_spares() != dark:
+                return self.preview(operation, checksum)
         return planned
 
     def preview(self, operation: Operation, checksum: str | None = None) -> Operation:
@@ -56,16 +55,20 @@ class Planning:
         with self._ledger.held() as now:
             trails, owed = self._ledger.trails(), now.owed()
         own = trails.pop(operation.id, ())
-        doubtful, dark = self._dark_devices()
-        held, unreadable = self._readers.read(params.switches_to_read(self._state.plant))
+        plant, observed = self._state.plant, self._state.observed
+        if not operation.evidence and (devices := params.devices_to_look_at(plant)):
+            self._readers.glance(set().union(*map(plant.units_of, devices)), observed.timeouts.straggler_s)
+        dark_ports = frozenset(observed.dark_ports())
+        held, unreadable = self._readers.read(params.switches_to_read(plant))
         situation = Situation(
-            self._state.plant,
+            plant,
             now.intent,
             self._state.fabric.intent.links,
             now.in_force,
             frozenset(ports_in(trails.values())),
-            doubtful,
-            dark,
+            dark_ports,
+            observed.dark_devices(dark_ports),
+            observed.suspected(),
             operation.evidence,
             self._earlier(params),
             held,
@@ -75,8 +78,10 @@ class Planning:
         proposal = (self._apart if policy.searches else propose)(policy, situation, params, own)
         plan = proposal.plan
         planned = replace(
-            operation, basis=now.fingerprint, facts=proposal.facts, notes=proposal.notes, report=proposal.report
+            operation, basis=now.fingerprint, facts=proposal.facts, plan_notes=proposal.notes, report=proposal.report
         )
+        if proposal.refusal and checksum is not None and not own:
+            return replace(planned, state="refused", reason=f"{CHANGED} {proposal.refusal}", facts=())
         if proposal.refusal:
             return replace(planned, state="refused", reason=proposal.refusal)
         found = plan.checksum(now.fingerprint)
@@ -98,12 +103,9 @@ class Planning:
             forced=proposal.forced,
         ).passed(operation.wires if own else ())
 
-    def _dark_devices(self) -> tuple[frozenset[str], frozenset[str]]:
-        """Those with no role that have a dark port, and those of them that have no lit one."""
-        observed, intent = self._state.observed, self._state.intent
-        ports = observed.dark_ports().keys() - intent.failed_ports
-        doubtful = frozenset(port.device for port in ports if intent.role_of(port.device) is None)
-        return doubtful, frozenset(name for name in doubtful if not observed.lit_ports(name))
+    def _dark_spares(self) -> set[str]:
+        observed = self._state.observed
+        return set(filter(self._state.intent.is_free, observed.dark_devices(observed.dark_ports())))
 
     def _earlier(self, params: Params) -> Operation | None:
         if (name := params.earlier_operation()) is None:

@@ -100,7 +100,7 @@ class RollForward:
         why = describe({ocs: debt.error or "" for ocs, debt in debts.items()})
         ended = replace(operation, owed={})
         if any(debt.sent for debt in debts.values()):
-            ended = replace(ended, state="rolled_back", reason=f"{why} Nothing was moved.")
+            ended = replace(ended.without_a_move(why), state="rolled_back")
         else:
             ended = ended.refused(why)
         edits = edits_between(self._state.intent, edited(before, operation.facts))

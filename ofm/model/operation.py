@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
+from ofm.errors import some
 from ofm.model.edits import MARKS, Edit
 from ofm.model.plant import CrossConnect, Link, Port, Wire
 
@@ -14,6 +15,8 @@ State = Literal["planned", "running", "done", "refused", "rolled_back", "needs_a
 STEPS = ("plan", "switch", "subnet", "publish", "total")
 LIGHT, SUBNET, PUBLISH, RELEASE = "light", "subnet", "publish", "release"
 """The steps that may be pending, beside the part of an OCS."""
+VOUCHED_FOR = "vouched_for"
+"""In a report: the parts that a person has declared sound, so that what spoke against them is forgotten."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,13 @@ class Step(NamedTuple):
         return Step(self.gone + other.gone, self.new + other.new)
 
 
+class Note(NamedTuple):
+    """What a plan has to say of itself: before it is carried out, and after."""
+
+    would: str
+    did: str
+
+
 def ocs_ports(pairs: Iterable[CrossConnect]) -> dict[str, frozenset[int]]:
     found: dict[str, set[int]] = {}
     for ocs, ingress, egress in pairs:
@@ -95,6 +105,8 @@ class Operation:
     pending: Mapping[str, str] = field(default_factory=dict)
     """Each later step still to do, with its last error."""
     notes: tuple[str, ...] = ()
+    """What happened to it on the way."""
+    plan_notes: tuple[Note, ...] = ()
     report: Mapping[str, Any] = field(default_factory=dict)
     timings_ms: Mapping[str, float] = field(default_factory=dict)
     basis: str | None = None
@@ -156,9 +168,27 @@ class Operation:
     def passed(self, wires: Iterable[Wire]) -> Operation:
         return replace(self, passing=tuple(sorted({*self.passing, *wires} - {*self.removed, *self.added})))
 
-    def refused(self, why: object) -> Operation:
-        reason = f"{why} Nothing was moved."
-        return replace(self, state="refused", reason=reason, stages=(), edits=(), removed=(), added=(), hosts=())
+    def refused(self, why: object, dry_run: bool = False) -> Operation:
+        unmoved = replace(self, stages=(), edits=(), removed=(), added=(), hosts=(), tenants=(), lowest_capacity=None)
+        return replace(unmoved.without_a_move(why, dry_run), state="refused")
+
+    def without_a_move(self, why: object, dry_run: bool = False) -> Operation:
+        """Its facts are stored even so, and its reason must not read as if it did nothing."""
+        marked = [":".join(e.key) for e in self.facts if e.section in ("failed", "failed_ports") and e.new]
+        report = {key: value for key, value in self.report.items() if key != "lasting_capacity"}
+        if not marked:
+            return replace(self, reason=f"{why} Nothing was moved.", report=report)
+        outcome = (
+            "would be marked as failed, and no light moved" if dry_run else "is now marked as failed. No light moved"
+        )
+        return replace(self, reason=f"{why} {some(marked)} {outcome}.", report={**report, "marked": marked})
+
+    @property
+    def all_notes(self) -> list[str]:
+        """A plan that did not happen has nothing to say."""
+        ahead = self.state == "planned" or (self.state == "running" and not self.cause)
+        planned = [note.would if ahead else note.did for note in self.plan_notes if ahead or self.state == "done"]
+        return [*self.notes, *planned, *(f"{step} is pending: {why}" for step, why in self.pending.items() if why)]
 
     @property
     def bindings(self) -> dict[str, str]:
@@ -188,7 +218,7 @@ class Operation:
             "lowest_capacity": self.lowest_capacity,
             "affected": {"hosts": list(self.hosts), "tenants": list(self.tenants)},
             "checksum": self.checksum,
-            "notes": [*self.notes, *(f"{step} is pending: {why}" for step, why in self.pending.items() if why)],
+            "notes": self.all_notes,
             "report": dict(self.report),
         }
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ofm.model.edits import Edit
-from ofm.model.operation import RELEASE, Operation, Stage, Step
+from ofm.model.operation import RELEASE, Note, Operation, Stage, Step
 from ofm.model.plant import CrossConnect, Port, Wire
 
 
@@ -49,6 +49,7 @@ def to_record(operation: Operation) -> dict[str, Any]:
         "passing": operation.passing,
         "cause": operation.cause,
         "answered_by": operation.answered_by,
+        "plan_notes": operation.plan_notes,
     }
 
 
@@ -87,6 +88,7 @@ def from_record(stored: Mapping[str, Any]) -> Operation:
         passing=_wires(record["passing"]),
         cause=record["cause"],
         answered_by=record["answered_by"],
+        plan_notes=tuple(Note(*note) for note in record.get("plan_notes", ())),
     )
 
 

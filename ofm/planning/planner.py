@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import hashlib
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ofm.errors import Refused
 from ofm.model.edits import MARKS, Edit, edits_between
 from ofm.model.intent import Intent
 from ofm.model.operation import Stage, Step
-from ofm.model.plant import Plant, Wire
+from ofm.model.plant import Plant, Port, Wire
 from ofm.names import natural
 from ofm.planning.cross_connects import stage_of, step_of
 from ofm.planning.policy import Decision
 from ofm.planning.staging import NoSafeOrder, stage_safely
 from ofm.planning.trails import Trail, ports_in, step_between, with_trails
+from ofm.planning.uplinks import leaves_losing, left_afterwards, lowest_in_one_step, percent
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Plan:
     removed: tuple[Wire, ...] = ()
     added: tuple[Wire, ...] = ()
     lowest_capacity: float | None = None
+    lasting_capacity: float | None = None
+    """The smallest share of its uplinks that a leaf has afterwards, if one has fewer."""
     hosts: tuple[str, ...] = ()
     tenants: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -33,8 +36,13 @@ class Plan:
         return hashlib.sha256(repr((revision, self.stages, self.edits)).encode()).hexdigest()[:16]
 
 
-def plan(plant: Plant, before: Intent, decision: Decision, trail: Trail = ()) -> Plan:
-    """The stages start where `trail` has left the light. All else describes the whole change."""
+def plan(
+    plant: Plant, before: Intent, decision: Decision, trail: Trail = (), dark: frozenset[Port] = frozenset()
+) -> Plan:
+    """The stages start where `trail` has left the light. All else describes the whole change.
+
+    A link on a `dark` port carries nothing, whether or not it is marked as failed yet.
+    """
     if decision.correction:
         return Plan((decision.correction,), (), *step_of(plant, decision.correction))
     after = decision.intent
@@ -48,16 +56,24 @@ def plan(plant: Plant, before: Intent, decision: Decision, trail: Trail = ()) ->
     if trail:
         rest = step_between(start, after, ports_in([(rest,)]))
     stages: tuple[Stage, ...] = (stage_of(plant, rest),) if any(rest) else ()
-    lowest = _capacity_in_one_step(plant, decision.facts or before, after, removed, added)
-    notes: tuple[str, ...] = ()
+    lowest = lowest_in_one_step(plant, _as_seen(decision.facts or before, dark), removed)
+    left = left_afterwards(plant, _as_seen(before, dark), _as_seen(after, dark), removed, added)
+    floor, notes = decision.min_capacity, list[str]()
+    if floor is not None and left and left[0].share < floor:
+        raise Refused(f"Afterwards {left[0]}, which is under --min-capacity {floor:g}.")
     if decision.staged and stages:
         try:
-            steps, lowest, notes = stage_safely(plant, before, start, rest, decision.min_capacity)
-            stages = tuple(stage_of(plant, step) for step in steps)
+            steps, lowest, said = stage_safely(plant, _as_seen(before, dark), _as_seen(start, dark), rest, floor)
+            stages, notes = tuple(stage_of(plant, step) for step in steps), [*said]
         except NoSafeOrder:
             if not decision.best_effort:
                 raise
-            notes = ("No order of stages keeps every host connected, so this goes in one step.",)
+            notes = ["No order of stages keeps every host connected, so this goes in one step."]
+    elif floor is not None and lowest is not None and lowest < floor:
+        raise Refused(f"It goes in one step that takes a leaf to {percent(lowest)}, under --min-capacity {floor:g}.")
+    if left:
+        others = f" {len(left) - 1} more lose some too." if len(left) > 1 else ""
+        notes.append(f"A lasting loss: afterwards {left[0]}.{others}")
     devices = {end.device for wire in (*removed, *added) for end in wire}
     tenants = {i.tenants.get(i.role_of(device) or "") for device in devices for i in (before, after)}
     return Plan(
@@ -66,10 +82,15 @@ def plan(plant: Plant, before: Intent, decision: Decision, trail: Trail = ()) ->
         tuple(removed),
         tuple(added),
         lowest,
-        _hosts_affected(plant, before, devices),
+        left[0].share if left else None,
+        _hosts_affected(plant, before, removed, devices),
         tuple(sorted(tenant for tenant in tenants if tenant)),
-        notes,
+        tuple(notes),
     )
+
+
+def _as_seen(intent: Intent, dark: frozenset[Port]) -> Intent:
+    return replace(intent, failed_ports=intent.failed_ports | dark) if dark else intent
 
 
 def _require_safe(plant: Plant, before: Intent, after: Intent, removed: list[Wire], added: list[Wire]) -> None:
@@ -88,30 +109,10 @@ def _require_safe(plant: Plant, before: Intent, after: Intent, removed: list[Wir
                 raise Refused(f"{device} would play two roles at once.")
 
 
-def _capacity_in_one_step(
-    plant: Plant, before: Intent, after: Intent, removed: list[Wire], added: list[Wire]
-) -> float | None:
-    """The smallest share of its uplinks that a leaf keeps while the light moves."""
-    gone = set(removed)
-    shares = []
-    for device in {end.device for wire in (*removed, *added) for end in wire}:
-        if plant.kind(device) == "leaf" and (role := before.role_of(device)):
-            old, new = (uplinks(plant, intent, role) for intent in (before, after))
-            if full := min(len(old), len(new)):
-                shares.append(min(1.0, sum(before.works(w) and w not in gone for w in old) / full))
-    return min(shares, default=None)
-
-
-def uplinks(plant: Plant, intent: Intent, role: str) -> list[Wire]:
-    """A role's wires to other switches."""
-    return [w for w in intent.wires_of(role) if "host" not in (plant.kind(w.a.device), plant.kind(w.b.device))]
-
-
-def _hosts_affected(plant: Plant, intent: Intent, devices: set[str]) -> tuple[str, ...]:
-    """Hosts that lose a link for a moment, or whose leaf does."""
+def _hosts_affected(plant: Plant, intent: Intent, removed: list[Wire], devices: set[str]) -> tuple[str, ...]:
+    """Hosts whose own links change, and those whose leaf loses an uplink for a moment."""
     hosts = {device for device in devices if plant.kind(device) == "host"}
-    for device in devices:
-        if plant.kind(device) == "leaf" and (role := intent.role_of(device)):
-            below = (peer.device for peer in intent.peers(role).values())
-            hosts.update(intent.device_of(name) for name in below if plant.kind(name) == "host")
+    for device in leaves_losing(plant, removed):
+        below = (peer.device for peer in intent.peers(intent.role_of(device) or device).values())
+        hosts.update(intent.device_of(name) for name in below if plant.kind(name) == "host")
     return tuple(sorted(hosts, key=natural))

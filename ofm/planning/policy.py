@@ -10,7 +10,7 @@ from pydantic import Field
 
 from ofm.errors import Refused
 from ofm.model.intent import Intent, Wiring
-from ofm.model.operation import Operation, Stage
+from ofm.model.operation import Note, Operation, Stage
 from ofm.model.plant import Plant, Port
 from ofm.model.strict import Strict
 
@@ -21,6 +21,9 @@ class Params(Strict):
     """A policy's parameters. A policy does no I/O, so they also say what must be looked up for it."""
 
     def switches_to_read(self, plant: Plant) -> Sequence[str]:
+        return ()
+
+    def devices_to_look_at(self, plant: Plant) -> Sequence[str]:
         return ()
 
     def earlier_operation(self) -> str | None:
@@ -45,10 +48,11 @@ class Situation:
     """The intent, with the stages that other changes have begun."""
     taken: frozenset[Port] = frozenset()
     """The ports that those stages use."""
-    doubtful: frozenset[str] = frozenset()
-    """Devices that have a dark port."""
+    dark_ports: frozenset[Port] = frozenset()
     dark: frozenset[str] = frozenset()
     """Devices with no light on any port that can be measured."""
+    suspected: frozenset[str] = frozenset()
+    """Parts that are reported, or look sick, and that a person may vouch for."""
     evidence: str | None = None
     """What ofm itself saw, if that is why it asks."""
     earlier: Operation | None = None
@@ -72,7 +76,8 @@ class Decision:
     """Go ahead although the new ports are dark."""
     correction: Stage | None = None
     """Cross-connects to change with no change to the intent."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note | str, ...] = ()
+    """Plain text must be true both of a dry run and afterwards."""
     report: Mapping[str, Any] = field(default_factory=dict)
 
 

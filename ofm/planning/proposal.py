@@ -8,6 +8,7 @@ from typing import Any
 
 from ofm.errors import Refused
 from ofm.model.edits import Edit, edits_between
+from ofm.model.operation import Note
 from ofm.planning.planner import Plan, plan
 from ofm.planning.policy import Degraded, P, Policy, Situation
 from ofm.planning.trails import Trail
@@ -19,7 +20,7 @@ class Proposal:
     refusal: str | None = None
     facts: tuple[Edit, ...] = ()
     forced: bool = False
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     report: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -33,7 +34,9 @@ def propose(policy: Policy[P], now: Situation, params: P, trail: Trail) -> Propo
         return Proposal(refusal=str(error))
     facts = edits_between(now.intent, decision.facts or now.intent)
     try:
-        planned = plan(now.plant, now.intent, decision, trail)
+        planned = plan(now.plant, now.intent, decision, trail, now.dark_ports)
     except Refused as error:
         return Proposal(refusal=str(error), facts=facts, report=decision.report)
-    return Proposal(planned, None, facts, decision.forced, decision.notes + planned.notes, decision.report)
+    notes = tuple(Note(note, note) if isinstance(note, str) else note for note in decision.notes + planned.notes)
+    lasting = {} if planned.lasting_capacity is None else {"lasting_capacity": planned.lasting_capacity}
+    return Proposal(planned, None, facts, decision.forced, notes, {**decision.report, **lasting})

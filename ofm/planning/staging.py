@@ -18,6 +18,7 @@ from ofm.model.operation import Step
 from ofm.model.plant import Plant, Wire
 from ofm.paths.components import components
 from ofm.paths.reachability import Mesh, parted_pair
+from ofm.planning.uplinks import percent
 
 DEFAULT_FLOOR = 0.75
 MAX_BACKTRACKS = 2000
@@ -35,11 +36,12 @@ class Staging(NamedTuple):
 
 
 def stage_safely(plant: Plant, origin: Intent, start: Intent, whole: Step, floor: float | None) -> Staging:
-    """With no floor given, aim for the default, and settle for the best that can be had.
+    """A floor is a share of the uplinks that a leaf had at the origin, which is `start` unless the change is half done.
 
-    `start` differs from `origin` if the change is half done. The floor is still a share of what the origin had.
+    With none given, aim for the default, and settle for the best that can be had. If a leaf is meant to end
+    below it, each is held to that share of what it ends with.
     """
-    change = _Change(plant, origin, start, whole)
+    change = _Change(plant, origin, start, whole, floor is not None)
     wanted = DEFAULT_FLOOR if floor is None else floor
     steps, notes = change.order(wanted), change.warnings()
     if steps is None:
@@ -52,18 +54,20 @@ def stage_safely(plant: Plant, origin: Intent, start: Intent, whole: Step, floor
                 "No order of stages was found that keeps the hosts connected, at any "
                 "--min-capacity. Add a link to a free port first, or make the change in two steps."
             )
-        best = math.floor(lower[index] * 100) / 100
         if floor is not None:
+            best = math.floor(lower[index] * 100) / 100
             raise NoSafeOrder(
                 f"No order of stages keeps each leaf at {floor:.0%} of its uplinks. --min-capacity {best:g} would work."
             )
         steps = change.order(lower[index]) or []
-        notes.append(f"No order keeps each leaf at {wanted:.0%} of its uplinks. This one keeps {best:.0%}.")
-    return Staging(steps, change.lowest(steps), tuple(notes))
+    lowest = change.lowest(steps)
+    if lowest is not None and lowest < wanted - 1e-9:
+        notes.append(f"No order keeps each leaf at {wanted:.0%} of its uplinks. This one keeps {percent(lowest)}.")
+    return Staging(steps, lowest, tuple(notes))
 
 
 class _Change:
-    def __init__(self, plant: Plant, origin: Intent, start: Intent, whole: Step) -> None:
+    def __init__(self, plant: Plant, origin: Intent, start: Intent, whole: Step, floor_given: bool) -> None:
         self._works = start.works
         working = [wire for wire in start.wires() if start.works(wire)]
         self._mesh = Mesh(plant, working)
@@ -73,7 +77,10 @@ class _Change:
         self._play(self._whole)
         self._promised = first, self._mesh.islands()
         leaves = {end.device for wire in removed for end in wire if plant.kind(end.device) == "leaf"}
-        self.full = {leaf: full for leaf in leaves if (full := min(uplinks_before[leaf], self._mesh.uplinks[leaf]))}
+        self._had = {leaf: had for leaf in leaves if (had := uplinks_before[leaf])}
+        kept = {leaf: min(had, count) for leaf, had in self._had.items() if (count := self._mesh.uplinks[leaf])}
+        within_default = all(kept.get(leaf, 0) >= DEFAULT_FLOOR * had for leaf, had in self._had.items())
+        self.full = self._had if floor_given or within_default else kept
         self._rewind(self._whole)
         degree = Counter(end.device for wire in working for end in wire)
         # A host with one link cannot move it and stay up. It has to be back by the end of the same stage.
@@ -109,7 +116,7 @@ class _Change:
         shares = []
         for step in steps:
             self._play(Step(step.gone))
-            shares += [min(1.0, self._mesh.uplinks[leaf] / full) for leaf, full in self.full.items()]
+            shares += [min(1.0, self._mesh.uplinks[leaf] / had) for leaf, had in self._had.items()]
             self._play(Step((), step.new))
         self._rewind(self._whole)
         return min(shares, default=None)

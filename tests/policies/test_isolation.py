@@ -33,7 +33,7 @@ def test_a_tenant_gets_its_share_of_spines_at_full_bandwidth_and_release_restore
     mirrors = rig.mirrors()
     assert rig.ask("isolate", tenant="a", hosts=HALF).report["switches"] == ["leaf1", "leaf2", "spine1"]
     operation = rig.ask("isolate", tenant="b", hosts=[f"host{n}" for n in range(5, 13)])
-    assert operation.report["switches"][-2:] == ["spine2", "spine3"] and "subnet manager" in operation.notes[1]
+    assert operation.report["switches"][-2:] == ["spine2", "spine3"] and "subnet manager" in operation.all_notes[1]
     assert rig.emulated.capacity() == 1
     assert len({(host.tenant, host.tiers[-1]) for host in rig.outside.topology.hosts}) == 3
     for tenant in "ab":

@@ -49,9 +49,10 @@ def test_every_stage_keeps_the_floor_and_the_hosts_connected_and_undo_restores_t
     states = [start]
     rig.outside.on_converge = lambda change: states.append(rig.emulated.links_up())
     operation = rig.ask("apply", links=[*map(link_json, wanted)], min_capacity=floor)
+    had, keeps = uplinks(plant, start), uplinks(plant, wanted)
     if operation.state == "refused":
         assert rig.mirrors() == mirrors
-        if "at any" in operation.reason:
+        if "at any" in operation.reason or any(keeps[leaf] < floor * had[leaf] for leaf in had):
             return
         floor = float(re.search(r"--min-capacity ([\d.]+) would work", operation.reason)[1])
         operation = rig.ask("apply", links=[*map(link_json, wanted)], min_capacity=floor)
@@ -61,9 +62,10 @@ def test_every_stage_keeps_the_floor_and_the_hosts_connected_and_undo_restores_t
         moving = {end.device for link in before - after for end in link}
         assert promised <= connected_pairs(plant, after)
         assert {pair for pair in promised if moving.isdisjoint(pair)} <= connected_pairs(plant, before & after)
-        for leaf, full in (uplinks(plant, start) & uplinks(plant, wanted)).items():
+        for leaf, full in had.items():
             assert uplinks(plant, before & after)[leaf] >= floor * full
     if wanted != start:
+        floor = floor if had == keeps else 0
         assert (rig.ask("undo", operation=operation.id, min_capacity=floor).state, rig.mirrors()) == ("done", mirrors)
         assert rig.journal.edits() == []
 
@@ -108,7 +110,7 @@ def test_a_subnet_that_does_not_converge_between_stages_rolls_the_change_back():
 def test_each_shape_is_that_shape_and_the_fat_tree_comes_back_exactly(shape, expected):
     rig = Rig(clos(leaves=12, spines=3, hosts=1, parallel=4, units=2, spares=0, extra=0))
     mirrors, operation = rig.mirrors(), rig.ask("reshape", shape=shape, min_capacity=0.75)
-    assert operation.state == "done" and "deadlock" in operation.notes[0]
+    assert operation.state == "done" and "deadlock" in operation.all_notes[0]
     assert nx.is_isomorphic(nx.Graph(pair for pair in device_pairs(rig.lit_roles()) if "host" not in pair[0]), expected)
     assert len({host.tiers[-1] for host in rig.outside.topology.hosts}) == 1
     assert (rig.ask("reshape", shape="fat-tree").state, rig.mirrors()) == ("done", mirrors)

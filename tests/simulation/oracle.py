@@ -52,8 +52,8 @@ class Oracle:
             return
         intent, cables = self.stored(), self.cables()
         if operation.id not in self._floors:
-            start, goal = (self.uplinks(i, i.wires()) for i in (intent, edited(intent, operation.edits)))
-            self._floors[operation.id] = {leaf: floor * count for leaf, count in (start & goal).items()}
+            start = self.uplinks(intent, intent.wires())
+            self._floors[operation.id] = {leaf: floor * count for leaf, count in start.items()}
         if not self._is_whole(intent, operation):
             self._floors[operation.id] = {}
         made = self._made[operation.id] = self._made.get(operation.id, set()) | (after - before)

@@ -95,7 +95,7 @@ function describe(plan) {
   return [
     line(`${removed.length} links go and ${added.length} come, in ${plan.stages.length} ${plan.stages.length === 1 ? "stage" : "stages"}.`),
     Object.entries(plan.bindings).map(([name, device]) => line(`${name} would be played by ${device}.`)),
-    plan.lowest_capacity !== null && line(`Lowest leaf uplink capacity on the way: ${Math.round(100 * plan.lowest_capacity)}%.`),
+    plan.lowest_capacity !== null && line(`Lowest leaf uplink capacity on the way: ${Math.floor(100 * plan.lowest_capacity + 1e-9)}%.`),
     Object.entries(plan.affected).map(([what, names]) => names.length > 0 && line(`Affected ${what}: ${some(names)}.`)),
     plan.notes.map((note) => line(note, "soft")),
     element("ul", { className: "scroll", tabIndex: 0 }, rows(removed, "−", "gone"), rows(added, "+", "new")),

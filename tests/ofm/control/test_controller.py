@@ -172,7 +172,7 @@ def test_the_only_spare_is_not_used_while_it_is_known_to_be_dark_unless_by_force
     assert "spare-leaf1 sends no light" in refused.reason
     forced = rig.ask("failover", target="leaf3", force=True)
     assert (forced.state, forced.bindings) == ("done", {"leaf3": "spare-leaf1"})
-    assert "by force" in forced.notes[0]
+    assert "by force" in forced.all_notes[0]
 
 
 def test_a_spare_that_was_dark_at_the_last_poll_is_looked_at_again():
