@@ -33,7 +33,9 @@ def inject(emulated: EmulatedPlant, fault: str, target: str, amount: float | Non
         raise BadInput(f"There is no fault {fault[:40]!r}. Use one of: {', '.join(FAULTS)}.")
     if amount is not None and not 0 <= amount <= (1 if fault == "throttle" else 600):
         raise BadInput("The amount is a share from 0 to 1 for throttle, and up to 600 seconds for slow.")
-    if fault in ("kill", "hang", "cross", "mend"):
+    if fault == "hang" and target in emulated.switches:
+        emulated.switches[target].behavior.delay_s = 600
+    elif fault in ("kill", "hang", "cross", "mend"):
         getattr(emulated, fault)(target)
     elif fault.startswith("cut-"):
         emulated.cut(target, fault.removeprefix("cut-"))

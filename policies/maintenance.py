@@ -52,11 +52,16 @@ def with_best_spare(now: Situation, intent: Intent, role: str, force: bool) -> I
     """Dark ports are used only if no spare has enough lit ones, and a spare that is all dark only by force."""
     unusable = {name: f"{name} sends no light. Mend it, or add --force." for name in now.dark if not force}
     unusable |= {port.device: f"{port.device} is being put to use by another operation." for port in now.taken}
+    still_wired = set(filter(intent.is_free, (end.device for wire in now.lingering for end in wire)))
+    for name in still_wired:
+        if why := now.would_leak(intent.bind(role, name, {})).get(name):
+            unusable[name] = why
     if doubtful := {port.device for port in now.dark_ports - intent.failed_ports if intent.is_free(port.device)}:
         with suppress(NoSpareFits):
             lit = replace(intent, failed_ports=intent.failed_ports | now.dark_ports)
-            return replace(assign_best_spare(now.plant, lit, role, (), unusable), failed_ports=intent.failed_ports)
-    return assign_best_spare(now.plant, intent, role, doubtful, unusable)
+            assigned = assign_best_spare(now.plant, lit, role, still_wired, unusable)
+            return replace(assigned, failed_ports=intent.failed_ports)
+    return assign_best_spare(now.plant, intent, role, doubtful | still_wired, unusable)
 
 
 def replace_role(now: Situation, params: Replace) -> Decision:

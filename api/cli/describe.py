@@ -51,12 +51,19 @@ def _link_lines(links: dict[str, list[dict[str, str]]]) -> Iterator[str]:
 
 def moved(operation: dict[str, Any]) -> str:
     stages = operation["stages"]
-    gone, new = (sum(len(stage[side]) for stage in stages) for side in ("disconnect", "connect"))
+    taken = [
+        [pair for stage in stages for pair in stage[side] if f"switch:{pair['ocs']}" not in operation["pending"]]
+        for side in ("disconnect", "connect")
+    ]
     if not stages:
         return "no cross-connect changes"
-    units = sorted({pair["ocs"] for stage in stages for pairs in stage.values() for pair in pairs})
-    return f"{gone} cross-connects removed, {new} made, on {some(units)}" + (
-        f", in {len(stages)} stages" if len(stages) > 1 else ""
+    units = sorted({pair["ocs"] for side in taken for pair in side})
+    owed = [step.removeprefix("switch:") for step in operation["pending"] if step.startswith("switch:")]
+    return (
+        f"{len(taken[0])} cross-connects removed, {len(taken[1])} made"
+        + (f", on {some(units)}" if units else "")
+        + (f", in {len(stages)} stages" if len(stages) > 1 else "")
+        + (f"; {some(owed)} not counted, as some are still owed there" if owed else "")
     )
 
 
@@ -91,7 +98,7 @@ def status_lines(status: dict[str, Any]) -> Iterator[str]:
         *status["unreachable"].values(),
         *(alert["message"] for alert in status["alerts"] if alert["name"] != "drift"),
         *(f"{entry['id']}: {entry['state']}. {entry['reason'] or ''}" for entry in status["unsettled"]),
-        *(f"{entry['operation']}: {entry['step']} is pending. {entry['error']}" for entry in status["pending"]),
+        *(f"{entry['operation']}: {entry['step']} is pending. {entry['error']}".strip() for entry in status["pending"]),
         *([f"Publishing fails: {status['publish_error']}"] if status["publish_error"] else []),
     ]
     yield from (f"! {warning}" for warning in dict.fromkeys(warnings))

@@ -24,7 +24,7 @@ from api.publisher.request_defaults import export_environment
 from ofm.control.events import Event, Events
 from ofm.control.runtime import Runtime
 from ofm.control.worker import every
-from ofm.errors import BadInput, NotFound, NotLeader, OfmError, Refused, StoreError
+from ofm.errors import BadInput, NotFound, NotLeader, OfmError, Refused, Stopped, StoreError
 from ofm.model.fabric import Fabric
 from ofm.planning.stored_intent import stored_intent
 
@@ -48,7 +48,7 @@ class Daemon:
         self.journal = SqlJournal(self._database, self._leadership)
         self.access = Access(None, self.config.auth)
         self.leading: Leader | None = None
-        self._has_term = False
+        self._has_term = self._retired = False
         self._changing = threading.RLock()
         delay, longest = self.config.aggregation_delay, self.config.aggregation_max_delay
         self.requests = RequestQueue(self._runtime, delay, 4 * delay if longest is None else longest)
@@ -63,6 +63,8 @@ class Daemon:
         if leader := self.leading:
             return leader
         self.require_fabric()
+        if self._retired:
+            raise Stopped
         raise NotLeader("This controller is the standby. Send the request to the leader.")
 
     def require_fabric(self) -> None:
@@ -91,9 +93,15 @@ class Daemon:
         self._campaign(first=True)
         every(self._runtime, self.config.lease / 4, self._campaign)
 
+    def retire(self) -> None:
+        """Move no more light, and answer the callers that wait."""
+        with self._changing:
+            self._retired = True
+            self._stop_leading(wait=self._has_term)
+
     def __exit__(self, *_: object) -> None:
         with self._changing:
-            self._stop_leading(wait=self._has_term)
+            self.retire()
             self._runtime.close()
             for notifier in self._notifiers:
                 notifier.close()
@@ -130,7 +138,7 @@ class Daemon:
 
     def _campaign(self, first: bool = False) -> None:
         with self._changing:
-            if (self._has_term and self.leading) or self._runtime.closed or self._fabric is None:
+            if (self._has_term and self.leading) or self._retired or self._fabric is None:
                 return
             self._stop_leading(wait=False)
             if not self._has_term and not self._leadership.acquire():

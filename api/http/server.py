@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import socket
 import ssl
 from collections.abc import Callable
@@ -63,6 +64,17 @@ def listen(http: HttpSection) -> socket.socket:
     return listener
 
 
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, daemon: Daemon) -> None:
+        super().__init__(config)
+        self._daemon = daemon
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """The controller goes first, so that it never acts behind a closed API, and its callers get their answers."""
+        await asyncio.to_thread(self._daemon.retire)
+        await super().shutdown(sockets)
+
+
 def http_server(daemon: Daemon) -> uvicorn.Server:
     options: dict[str, Any] = {}
     if tls := daemon.config.tls:
@@ -83,5 +95,5 @@ def http_server(daemon: Daemon) -> uvicorn.Server:
         config.load()
     except OSError as error:
         raise BadInput(f"ssl: the certificate, key or client_ca cannot be loaded ({error.strerror}).") from None
-    server: uvicorn.Server = uvicorn.Server(config)
+    server: uvicorn.Server = _Server(config, daemon)
     return server

@@ -36,7 +36,7 @@ from ofm.interfaces.prepare import PrepareStep
 from ofm.interfaces.scheduler import Publisher
 from ofm.interfaces.subnet import SubnetManager
 from ofm.model.fabric import Fabric
-from ofm.model.operation import Operation, Request
+from ofm.model.operation import LIGHT, SUBNET, Operation, Request
 from ofm.planning.drift import Drift
 from ofm.planning.policy import Catalog
 from ofm.planning.proposal import propose
@@ -103,6 +103,10 @@ class Controller:
     def start(self) -> None:
         """Catch up with the journal, and take up what it left open. Nothing else here moves light."""
         recover(self.state, self.ledger, self._catalog)
+        with self.ledger.held():
+            for operation in self.ledger.open.values():
+                if operation.unsettled or (operation.spares_left and operation.pending.keys() & {LIGHT, SUBNET}):
+                    self._adopt(operation)
         Worker(self.runtime, "adopt", self._adopt_orphans).wake()
 
     def warm_up(self) -> None:
@@ -116,28 +120,33 @@ class Controller:
             planned = self._course.planning.plan(self._new(request), request.checksum)
             return replace(_as_dry_run(planned), timings_ms=watch.lap("plan"))
         with self._keys.first_answer(request) as known:
-            if known:
-                return known
-            first = last = self.run(request)
-            for _ in range(MAX_SPARES_TRIED - 1):
-                parts = [str(part) for part in dark_parts(last)]
-                note = f"{some(parts)} did not come up in {last.id}."
-                for part in parts:
-                    evidence = self.state.intent.condemned.get(part)
-                    last = self.run(Request(request.kind, {"target": part}, request.actor, evidence=evidence), (note,))
-            if request.key and last is not first:
-                self._answer_with(first.id, last.id)
-            return last
+            return known or self._with_next_spares(self.run(request, spares_left=MAX_SPARES_TRIED - 1))
+
+    def _with_next_spares(self, first: Operation) -> Operation:
+        last = first
+        while last.spares_left and (parts := [str(part) for part in dark_parts(last)]):
+            notes, left = (f"{some(parts)} did not come up in {last.id}.",), last.spares_left - 1
+            for part in parts:
+                evidence = self.state.intent.condemned.get(part)
+                again = Request(first.kind, {"target": part}, first.actor, evidence=evidence)
+                last = self.run(again, notes, spares_left=left)
+        if first.key and last is not first:
+            self._answer_with(first.id, last.id)
+        return last
 
     def preview(self, request: Request) -> Operation:
         """A dry run that reads no switch for its own sake."""
         return _as_dry_run(self._course.planning.preview(self._new(request)))
 
     def run(
-        self, request: Request, notes: tuple[str, ...] = (), on_moved: Callable[[Operation], None] = lambda _: None
+        self,
+        request: Request,
+        notes: tuple[str, ...] = (),
+        on_moved: Callable[[Operation], None] = lambda _: None,
+        spares_left: int = 0,
     ) -> Operation:
         """One operation. It returns when each step that follows has been tried once."""
-        operation = replace(self._new(request), notes=notes)
+        operation = replace(self._new(request), notes=notes, spares_left=spares_left)
         with self.ledger.held():
             self.ledger.attend(operation)
 
@@ -239,13 +248,21 @@ class Controller:
         with self.ledger.held():
             for operation in self.ledger.open.values():
                 if operation.unsettled and operation.id not in self.ledger.attended:
-                    self.ledger.attend(operation)
-                    self.runtime.spawn("resume", partial(self._resume, operation))
+                    self._adopt(operation)
         return RETRY_S
 
-    def _resume(self, operation: Operation) -> None:
-        with suppress(OfmError):  # The journal cannot be written. It is adopted again.
-            self._attend(operation, partial(self._course.resume, operation))
+    def _adopt(self, operation: Operation) -> None:
+        """It holds the key, so that a caller who asks again hears how the request ended, as the first would have."""
+        self.ledger.attend(operation)
+        self.runtime.spawn("resume", partial(self._resume, operation, self._keys.claim_for(operation)))
+
+    def _resume(self, operation: Operation, release_key: Callable[[], None]) -> None:
+        move = partial(self._course.resume, operation) if operation.unsettled else lambda _: operation
+        try:
+            with suppress(OfmError):  # The journal cannot be written. It is adopted again.
+                self._with_next_spares(self._attend(operation, move))
+        finally:
+            release_key()
 
     def _note_drift(self) -> None:
         drift, known = self.state.all_drift(), self._drift

@@ -48,6 +48,8 @@ class Course:
                 operation = replace(operation, notes=remarks)
                 watch.lap("plan")
                 operation, fresh = self._get_ready(operation)
+                if operation.prepared:
+                    watch.lap("prepare")
                 if fresh and (ended := self._move(operation, begun, watch)):
                     return ended
         finally:

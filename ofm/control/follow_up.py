@@ -190,5 +190,9 @@ class FollowUp:
         self._ledger.bell.wait(lambda: self.has_tried(self._ledger.open[operation.id], [SUBNET]))
         if SUBNET in (latest := self._ledger.open[operation.id]).pending or latest.owed:
             raise OfmError("the hosts stay drained until the subnet has converged.")
+        for other in self._ledger.open.values():  # It found these hosts drained, and left no mark of its own.
+            in_need = other.id != operation.id and other.prepared and (other.unsettled or SUBNET in other.pending)
+            if in_need and not set(other.hosts).isdisjoint(operation.hosts):
+                raise OfmError(f"the hosts stay drained until {other.id}, which needs some of them, has ended.")
         self._preparation.wind_up(operation)
         return lambda op: op

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from ofm.control.ledger import Ledger
 from ofm.errors import BadInput
@@ -32,8 +33,16 @@ class Keys:
         try:
             yield self._stored(request, *key)
         finally:
-            self._in_flight.discard(key)
-            self._ledger.bell.ring()
+            self._release(key)
+
+    def claim_for(self, operation: Operation) -> Callable[[], None]:
+        """Holds its key, if that is free, until what is returned is called."""
+        key = operation.actor, operation.key or ""
+        return partial(self._release, key) if operation.key and self._claim(key) else lambda: None
+
+    def _release(self, key: tuple[str, str]) -> None:
+        self._in_flight.discard(key)
+        self._ledger.bell.ring()
 
     def _claim(self, key: tuple[str, str]) -> bool:
         with self._lock:

@@ -10,11 +10,13 @@ from pydantic import ValidationError
 
 from ofm.control.ledger import Ledger
 from ofm.control.readers import Readers
-from ofm.control.state import FabricState
-from ofm.errors import BadInput, NotFound
+from ofm.control.state import FabricState, Snapshot
+from ofm.errors import BadInput, NotFound, some
 from ofm.interfaces.journal import Journal
 from ofm.model.edits import MARKS
+from ofm.model.intent import Intent
 from ofm.model.operation import Operation
+from ofm.model.plant import Wire
 from ofm.planning.policy import Catalog, Params, Policy, Situation
 from ofm.planning.proposal import Proposal, propose
 from ofm.planning.trails import Trail, ports_in
@@ -53,7 +55,7 @@ class Planning:
         policy = self.policy(operation.kind)
         params = _checked(policy, operation)
         with self._ledger.held() as now:
-            trails, owed = self._ledger.trails(), now.owed()
+            trails, owed, lingering = self._ledger.trails(), now.owed(), self._lingering(now)
         own = trails.pop(operation.id, ())
         plant, observed = self._state.plant, self._state.observed
         if not operation.evidence and (devices := params.devices_to_look_at(plant)):
@@ -74,7 +76,10 @@ class Planning:
             held,
             unreadable,
             owed,
+            lingering,
         )
+        if gone := _left_meanwhile(operation, now.intent):
+            return replace(operation, state="refused", reason=f"{some(gone)} has lost its role meanwhile.", facts=())
         proposal = (self._apart if policy.searches else propose)(policy, situation, params, own)
         plan = proposal.plan
         planned = replace(
@@ -103,6 +108,14 @@ class Planning:
             forced=proposal.forced,
         ).passed(operation.wires if own else ())
 
+    def _lingering(self, now: Snapshot) -> frozenset[Wire]:
+        found: set[Wire] = set()
+        for debt in now.unpaid():
+            if (operation := self._ledger.open[debt.operation]).rolls_forward:
+                ports = self._state.ports_of(debt)
+                found.update(wire for wire in operation.removed if not ports.isdisjoint(wire))
+        return frozenset(found)
+
     def _dark_spares(self) -> set[str]:
         observed = self._state.observed
         return set(filter(self._state.intent.is_free, observed.dark_devices(observed.dark_ports())))
@@ -122,6 +135,12 @@ def _checked(policy: Policy[Any], operation: Operation) -> Params:
         problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors()[:50])
         raise BadInput(*problems) from None
     return params
+
+
+def _left_meanwhile(operation: Operation, intent: Intent) -> list[str]:
+    """Devices that its last plan took out of service. Planning it again would take out their healthy successors."""
+    parked = (edit.key[0] for edit in operation.edits if edit.section == "parked" and edit.new)
+    return [device for device in parked if intent.role_of(device) is None]
 
 
 def _substance(edits: tuple[Any, ...]) -> list[Any]:

@@ -104,7 +104,11 @@ class Transactions:
         except (SwitchError, SubnetError) as error:
             awaited = "switch answers" if isinstance(error, SwitchError) else "subnet converges"
             reason = f"{operation.cause} Undoing it failed too: {error} It will be undone when the {awaited}."
-            self._ledger.update(operation.id, lambda op: replace(op, state="needs_attention", reason=reason))
+            times = watch.lap("switch")
+            self._ledger.update(
+                operation.id,
+                lambda op: replace(op, state="needs_attention", reason=reason, timings_ms=op.timings_ms or times),
+            )
             return self._ledger.open[operation.id]
         self._await_light(operation)
         with self._ledger.held():

@@ -78,5 +78,5 @@ def idle(controller: Controller, waiting: bool, alerting: bool) -> str:
     if alerting:
         return "No action: see the alerts."
     if unfinished := list(controller.ledger.open):
-        return f"No action: no new fault is seen, but {some(unfinished, 3)} has not finished."
+        return f"No action: no new fault is seen, but some work is unfinished ({some(unfinished, 3)})."
     return "No action: all is well."

@@ -128,6 +128,8 @@ class Operation:
     """Wires that it moved on the way, and that are in neither `removed` nor `added`."""
     cause: str | None = None
     """Why it is going back."""
+    spares_left: int = 0
+    """How many more spares its request may try, if this one stays dark."""
     answered_by: str | None = None
     """The later operation that ended its request, as when its spare stayed dark."""
 
@@ -188,7 +190,8 @@ class Operation:
         """A plan that did not happen has nothing to say."""
         ahead = self.state == "planned" or (self.state == "running" and not self.cause)
         planned = [note.would if ahead else note.did for note in self.plan_notes if ahead or self.state == "done"]
-        return [*self.notes, *planned, *(f"{step} is pending: {why}" for step, why in self.pending.items() if why)]
+        due = ((step, why) for step, why in self.pending.items() if why or not (ahead or self.unsettled))
+        return [*self.notes, *planned, *(f"{step} is pending: {why or 'it is under way.'}" for step, why in due)]
 
     @property
     def bindings(self) -> dict[str, str]:

@@ -48,6 +48,7 @@ def to_record(operation: Operation) -> dict[str, Any]:
         "owed": {ocs: sorted(ports) for ocs, ports in operation.owed.items()},
         "passing": operation.passing,
         "cause": operation.cause,
+        "spares_left": operation.spares_left,
         "answered_by": operation.answered_by,
         "plan_notes": operation.plan_notes,
     }
@@ -87,6 +88,7 @@ def from_record(stored: Mapping[str, Any]) -> Operation:
         owed={ocs: frozenset(ports) for ocs, ports in record["owed"].items()},
         passing=_wires(record["passing"]),
         cause=record["cause"],
+        spares_left=record.get("spares_left", 0),
         answered_by=record["answered_by"],
         plan_notes=tuple(Note(*note) for note in record.get("plan_notes", ())),
     )

@@ -11,7 +11,7 @@ from pydantic import Field
 from ofm.errors import Refused
 from ofm.model.intent import Intent, Wiring
 from ofm.model.operation import Note, Operation, Stage
-from ofm.model.plant import Plant, Port
+from ofm.model.plant import Plant, Port, Wire
 from ofm.model.strict import Strict
 
 Name = Annotated[str, Field(min_length=1, max_length=260)]
@@ -61,6 +61,19 @@ class Situation:
     """The error of each switch that was to be read, and did not answer."""
     owed: frozenset[tuple[str, int]] = frozenset()
     """The ports of each OCS that other operations have yet to write."""
+    lingering: frozenset[Wire] = frozenset()
+    """Wires that a failover has given up, and that an OCS may still carry."""
+
+    def would_leak(self, intent: Intent) -> dict[str, str]:
+        """The devices that a lingering wire would join across a border of this intent, each with the reason."""
+        leaks: dict[str, str] = {}
+        for wire in sorted(self.lingering):
+            one, other = (intent.role_of(end.device) for end in wire)
+            if one and other and not intent.may_join(one, other):
+                ocs = self.plant.fibers[wire.a].ocs
+                why = f"{ocs} may still join {wire.a} to {wire.b}, which would break an isolation."
+                leaks |= {end.device: why for end in wire}
+        return leaks
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,8 @@ def propose(policy: Policy[P], now: Situation, params: P, trail: Trail) -> Propo
         return Proposal(refusal=str(error))
     facts = edits_between(now.intent, decision.facts or now.intent)
     try:
+        if leaks := now.would_leak(decision.intent).items() - now.would_leak(now.intent).items():
+            raise Refused(min(leaks)[1])
         planned = plan(now.plant, now.intent, decision, trail, now.dark_ports)
     except Refused as error:
         return Proposal(refusal=str(error), facts=facts, report=decision.report)

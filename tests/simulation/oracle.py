@@ -101,9 +101,11 @@ class Oracle:
             assert (self.circuits([ocs]), len(ours)) == (wanted, 2 * len(wanted)), (
                 f"{ocs} differs from the intent, and no operation owns up to it"
             )
-        for a, b in self.circuits(rig.switches.keys() - busy):
+        changing = {p.ocs for op in unfinished if op.unsettled for stage in op.stages for p in stage.pairs}
+        for a, b in self.circuits(rig.switches.keys() - changing):
             roles = [stored.role_of(end.device) for end in (a, b)]
-            assert stored.may_join(*roles), f"light between {a} and {b} breaks an isolation"
+            left_behind = None in roles and self.plant.fibers[a].ocs in busy
+            assert left_behind or stored.may_join(*roles), f"light between {a} and {b} breaks an isolation"
         for part, evidence in stored.condemned.items():
             innocent = self.ever_broken.isdisjoint((part, self.plant.part(part)[0], *self._ports_of(part)))
             assert not (innocent and evidence == BY_LIGHT), f"{part} was condemned, and was never broken"

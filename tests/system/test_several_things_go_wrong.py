@@ -113,6 +113,19 @@ def test_a_reload_during_a_drain_tells_the_caller_and_releases_the_hosts(site, s
     until(lambda: "State=UNDRAIN" in (scontrol / "calls").read_text())
 
 
+def test_sigterm_during_a_drain_tells_the_caller(site, scontrol):
+    running = site(clos(leaves=8), publish=TO_SLURM)
+    process = running.spawn()
+    with ThreadPoolExecutor() as callers:
+        body = {"kind": "replace", "role": "leaf1", "drain": True}
+        asked = callers.submit(running.http, "POST", "/v1/operations", json=body)
+        until(lambda: "State=DRAIN" in (scontrol / "calls").read_text())
+        process.terminate()
+        assert (asked.result(60).status_code, asked.result().json()["state"]) == (409, "refused")
+    process.wait(60)
+    assert "Traceback" not in (running.folder / "serve.log").read_text()
+
+
 def test_a_clock_that_steps_back_an_hour_stops_nothing(site, tmp_path):
     if not (library := next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)):
         pytest.skip("libfaketime is not installed; see .ci/services")

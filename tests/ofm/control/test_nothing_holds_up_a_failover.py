@@ -154,3 +154,49 @@ def test_an_operation_stuck_on_a_hung_ocs_delays_no_write_to_another():
         rig.watch(31)
         start = rig.clock.time
         assert (rig.ask(kind, **params).state, rig.clock.time - start < 0.1) == ("done", True)
+
+
+def test_a_switch_that_a_silent_ocs_still_wires_into_a_tenant_is_no_spare_for_another():
+    rig = Rig(clos(spines=4, hosts=4, units=4))
+    assert rig.ask("isolate", tenant="red", hosts=[f"host{n}" for n in range(1, 5)]).state == "done"
+    rig.switches["ocs1"].behavior.refusing = True
+    assert list(rig.fail("leaf1").pending) == ["switch:ocs1"]
+    rig.emulated.mend("leaf1")
+    rig.ask("repair", target="leaf1")
+    for refused in (rig.ask("replace", role="leaf2", spare="leaf1", dry_run=True), rig.fail("leaf3")):
+        assert refused.state == "refused" and "would break an isolation" in refused.reason
+    rig.emulated.mend("ocs1")
+    rig.watch(5)
+    assert rig.ask("failover", target="leaf3").bindings == {"leaf3": "leaf1"}
+
+
+def test_after_a_restart_a_dark_spare_still_gives_way_and_the_key_gives_the_last_answer():
+    rig = Rig(clos(spares=2), behavior=Behavior(0, link_training_s=5))
+    rig.emulated.kill("leaf1")
+    rig.begin("failover", key="once", target="leaf1")
+    rig.watch(1)
+    rig.emulated.kill("spare-leaf1")
+    rig.restart()
+    answer = rig.ask("failover", key="once", target="leaf1")
+    assert (answer.bindings, answer.pending, links_of(rig, "spare-leaf2")) == ({"leaf1": "spare-leaf2"}, {}, 4)
+
+
+def test_a_replace_whose_switch_dies_during_the_drain_leaves_the_spare_in_place():
+    rig = Rig(clos(spares=2), mode="auto")
+    rig.outside.busy_hosts = {"host1"}
+    asked = rig.begin("replace", role="leaf1", drain=True)
+    time_to_restore(rig, "leaf1", "spare-leaf1")
+    rig.outside.busy_hosts = set()
+    assert rig.answer(asked).reason.startswith("leaf1 has lost its role meanwhile.")
+    assert (rig.intent.bindings, rig.outside.drained) == ({"leaf1": "spare-leaf1"}, {})
+
+
+def test_hosts_that_two_changes_drain_stay_drained_until_both_have_ended():
+    rig = Rig(clos(spares=2), behavior=Behavior(0, link_training_s=5, dark_while_training=False))
+    rig.outside.proves_links = True
+    rig.begin("replace", role="spine1", drain=True)
+    rig.watch(2)
+    rig.begin("replace", role="spine2", drain=True)
+    rig.watch(4)
+    assert rig.emulated.training and "host1" in rig.outside.drained
+    rig.until(lambda: not rig.outside.drained, 5)
