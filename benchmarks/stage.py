@@ -41,7 +41,7 @@ class Bench:
             base_url=json.loads(config.with_name("emulator.json").read_text())["control"], timeout=60
         )
         self._subnet = open_subnet(self.site.config.subnet, self.site.base)
-        self._subnet.links(self.site.fabric.plant, self.site.fabric.intent)
+        self._subnet.survey(self.site.fabric.plant, self.site.fabric.intent)
         self._threads = ThreadPoolExecutor(64)
         self.site.cross_connects()
 
@@ -122,7 +122,9 @@ def staged(fabric: Fabric, role: str, *options: str, settle_s: float = 0.02, **s
         start("emulate", folder / "fabric", "--out", folder, *options)
         until(config.exists, 300)
         # The bare script moves light behind the controller's back, so the controller must not be watching.
-        given = {**yaml.safe_load(config.read_text()), "detection": {"mode": "off", "interval": 3600}, **settings}
+        blind = {"mode": "off", "interval": 3600, "subnet_interval": 3600}
+        given = {**yaml.safe_load(config.read_text()), "detection": blind, "health": {"counter_interval": 3600}}
+        given |= settings
         config.write_text(yaml.safe_dump(given))
         pid = start("serve", "-c", config)
         until(lambda: answers(f"http://127.0.0.1:{given['http']['port']}/healthz"), 300)

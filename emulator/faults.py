@@ -25,14 +25,28 @@ _OF_SWITCH: dict[str, tuple[str, object]] = {
     "truncate": ("replies", "truncated"),
     "endless": ("replies", "endless"),
 }
-FAULTS = ("kill", "hang", "cut-tx", "cut-rx", "cross", "throttle", "mend", "slow", "reboot", *_OF_SWITCH)
+_MOST = {"throttle": 1, "fade": 30, "errors": 65_535}
+FAULTS = (
+    "kill",
+    "hang",
+    "cut-tx",
+    "cut-rx",
+    "cross",
+    "throttle",
+    "fade",
+    "errors",
+    "mend",
+    "slow",
+    "reboot",
+    *_OF_SWITCH,
+)
 
 
 def inject(emulated: EmulatedPlant, fault: str, target: str, amount: float | None = None) -> None:
     if fault not in FAULTS:
         raise BadInput(f"There is no fault {fault[:40]!r}. Use one of: {', '.join(FAULTS)}.")
-    if amount is not None and not 0 <= amount <= (1 if fault == "throttle" else 600):
-        raise BadInput("The amount is a share from 0 to 1 for throttle, and up to 600 seconds for slow.")
+    if amount is not None and not 0 <= amount <= _MOST.get(fault, 600):
+        raise BadInput(f"The amount for {fault} must be from 0 to {_MOST.get(fault, 600):,}.")
     if fault == "hang" and target in emulated.switches:
         emulated.switches[target].behavior.delay_s = 600
     elif fault in ("kill", "hang", "cross", "mend"):
@@ -41,6 +55,10 @@ def inject(emulated: EmulatedPlant, fault: str, target: str, amount: float | Non
         emulated.cut(target, fault.removeprefix("cut-"))
     elif fault == "throttle":
         emulated.throttle(target, 0.5 if amount is None else amount)
+    elif fault == "fade":
+        emulated.fade(target, 5 if amount is None else amount)
+    elif fault == "errors":
+        emulated.damage(target, 1000 if amount is None else int(amount))
     elif target not in emulated.switches:
         raise BadInput(f"{fault} befalls an OCS, and {target[:200]!r} is not one.")
     elif fault == "reboot":

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
-from emulator.switch import Behavior, EmulatedSwitch, port_ranges
+from emulator.switch import LOSS_DB, Behavior, EmulatedSwitch, port_ranges
 from ofm.errors import BadInput, NotFound
 from ofm.model.fabric import Fabric
 from ofm.model.plant import Plant, Port, Wire
@@ -41,6 +42,10 @@ class EmulatedPlant:
         """Their lasers are on, but no link comes up."""
         self.throttled: dict[str, float] = {}
         """DEVICE or DEVICE:PORT, and the share of its rate that is left."""
+        self.faded: dict[str, float] = {}
+        """DEVICE or DEVICE:PORT, and the dB that its light has lost."""
+        self.errors: Counter[Port] = Counter()
+        """The symbol errors that each port has counted."""
         self.training: dict[Port, object] = {}
         """Each port whose link is coming up, with a token of the move that began it."""
         self.last_move = 0.0
@@ -101,8 +106,25 @@ class EmulatedPlant:
         self._part(part)
         self.throttled[part] = share
 
+    def fade(self, part: str, db: float) -> None:
+        """Weaken the light that a port, or each port of a device, sends. In an OCS it is lost on every path."""
+        device, _ = self._part(part)
+        if device in self.switches:
+            self.switches[device].loss_db = LOSS_DB + db
+        else:
+            self.faded[part] = db
+        self._changed_at(device)
+
+    def damage(self, part: str, errors: int) -> None:
+        device, port = self._part(part)
+        if port is None:
+            raise BadInput(f"Errors are counted by a port. Write {device}:PORT.")
+        self.errors[port] += errors
+        self._changed([])
+
     def mend(self, part: str) -> None:
         device, port = self._part(part)
+        self.faded = {name: db for name, db in self.faded.items() if part not in (name, self.plant.part(name)[0])}
         self.throttled.pop(part, None)
         self.dead_ports = {p for p in self.dead_ports if p != port and (port or p.device != device)}
         self.cut_fibers = {cut for cut in self.cut_fibers if cut[0] != port and (port or cut[0].device != device)}
@@ -113,6 +135,7 @@ class EmulatedPlant:
             self.dead_devices.discard(device)
             self.hung_devices.discard(device)
         if device in self.switches:
+            self.switches[device].loss_db = LOSS_DB
             behavior, sound = self.switches[device].behavior, Behavior()
             for fault in ("delay_s", "unreachable", "refusing", "stuck", "blind", "lost_replies", "replies"):
                 setattr(behavior, fault, getattr(sound, fault))
@@ -154,7 +177,7 @@ class EmulatedPlant:
             return None
         if port in self.training and self.switches[self.plant.fibers[port].ocs].behavior.dark_while_training:
             return None
-        return LAUNCH_DBM
+        return LAUNCH_DBM - (self.faded.get(str(port), 0) + self.faded.get(port.device, 0) if self.faded else 0)
 
     def _moved(self, switch: EmulatedSwitch, made: Mapping[int, int]) -> None:
         self.last_move = time.monotonic()

@@ -44,6 +44,7 @@ class SimulatedSubnet:
         # A child is told of its parent *thread's* death, so start them all from one that lasts.
         self._parent = ThreadPoolExecutor(1, thread_name_prefix="ibsim")
         self._mirrored = emulated.links_up()
+        self._errors: dict[Port, int] = {}
         self.managers: list[subprocess.Popen[str]] = []
         folder.mkdir(parents=True, exist_ok=True)
         nodes, switches, ports = self._write_net()
@@ -140,7 +141,10 @@ class SimulatedSubnet:
         now: set[Wire] = self._emulated.links_up()
         commands = [f"Unlink {self._end(link.a)}" for link in sorted(self._mirrored - now)]
         commands += [f"Link {self._end(link.a)} {self._end(link.b)}" for link in sorted(now - self._mirrored)]
-        self._mirrored = now
+        errors = dict(self._emulated.errors)
+        for port, count in sorted(errors.items() - self._errors.items()):
+            commands.append(f"PerformanceSet {self._end(port)} PortCounters.SymbolErrorCounter={min(count, 0xFFFF)}")
+        self._mirrored, self._errors = now, errors
         for start in range(0, len(commands), 500):
             self._tell(commands[start : start + 500])
 

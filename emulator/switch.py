@@ -10,6 +10,7 @@ from typing import Literal
 
 SIZES = (8, 16, 32, 48, 64, 96, 128, 192, 256, 320, 384, 576)
 DARK_DBM = -48.0
+LOSS_DB = 1.5
 Reply = Literal["normal", "garbled", "truncated", "endless"]
 
 
@@ -63,7 +64,7 @@ class EmulatedSwitch:
         self.light_at: Callable[[int], float | None] = lambda ingress: None
         self.light_changes = 0
         """Rises whenever `light_at` may give other answers."""
-        self.loss_db = 1.5
+        self.loss_db = LOSS_DB
         self.backlit: dict[int, float] = {}
         self.on_moved: Callable[[Mapping[int, int]], None] = lambda made: None
         self.on_step: Callable[[str], None] = lambda step: None

@@ -66,7 +66,8 @@ def fail_port(now: Situation, port: Port) -> Decision:
     if port not in plant.fibers:
         raise Degraded(f"{port} has a direct cable, which no OCS can move.", degraded)
     others = degraded.failed_ports - {port}
-    for avoided in (now.taken | now.dark_ports, now.taken):  # A dark spare port is the last choice.
+    sick = {Port(port.device, name) for name in plant.fibered[port.device] if f"{port.device}:{name}" in now.suspected}
+    for avoided in (now.taken | now.dark_ports | sick, now.taken | now.dark_ports, now.taken):  # The best first.
         with suppress(DoesNotFit):
             moved = assign_role(plant, degraded, place.device, port.device, leave=others, taken=avoided)
             return Decision(moved, facts=degraded)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from ofm.errors import UpstreamError
@@ -22,7 +22,11 @@ def search_path() -> str:
 
 
 def run(
-    command: Sequence[str], timeout_s: float = 60, env: Mapping[str, str] | None = None, cwd: Path | None = None
+    command: Sequence[str],
+    timeout_s: float = 60,
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    good_exits: Collection[int] = (0,),
 ) -> str:
     """The program's output. Raises UpstreamError if it is missing, fails or hangs. It is ended if it is superseded."""
     try:
@@ -42,7 +46,7 @@ def run(
             output, errors = _output_of(process, command[0], timeout_s)
         finally:
             process.kill()
-    if process.returncode:
+    if process.returncode not in good_exits:
         lines = (errors or output).decode(errors="replace").strip().splitlines() or ["no message"]
         raise UpstreamError(f"`{' '.join(command)[:120]}` failed: {lines[-1][:200].rstrip('.')}.")
     return output.decode(errors="replace")

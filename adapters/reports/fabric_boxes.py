@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ofm.model.intent import Intent
@@ -15,7 +15,9 @@ TIERS = ("core", "spine", "leaf", "host")
 GLYPHS = {
     "failed": "✕",
     "dark": "!",
+    "cut": "⊗",
     "degraded": "△",
+    "unknown": "?",
     "quarantined": "⊘",
     "maintenance": "‖",
     "stand-in": "⇄",
@@ -47,14 +49,15 @@ class Box:
         )
 
 
-def state_of(intent: Intent, device: str, down: Collection[str]) -> str:
+def state_of(intent: Intent, device: str, seen: Mapping[str, str]) -> str:
+    """`seen` has the devices that are dark, cut, degraded or unknown."""
     role = intent.role_of(device)
     checks = {
         "failed": device in intent.failed,
-        "dark": device in down,
-        "degraded": any(port.device == device and intent.far_end(port) for port in intent.failed_ports),
+        **{state: seen.get(device) == state for state in ("dark", "cut", "degraded")},
         "quarantined": (role or device) in intent.quarantined,
         "maintenance": device in intent.parked,
+        "unknown": seen.get(device) == "unknown",
         "stand-in": role not in (None, device),
         "spare": role is None,
     }
@@ -62,7 +65,7 @@ def state_of(intent: Intent, device: str, down: Collection[str]) -> str:
 
 
 def tiers_of(
-    plant: Plant, intent: Intent, down: Collection[str], columns: int, idle_columns: int
+    plant: Plant, intent: Intent, seen: Mapping[str, str], columns: int, idle_columns: int
 ) -> dict[str, list[Box]]:
     def boxes(kind: str, devices: list[str], most: int, idle: bool) -> list[Box]:
         size = math.ceil(len(devices) / most) or 1
@@ -71,7 +74,7 @@ def tiers_of(
         for run in (devices[start : start + size] for start in range(0, len(devices), size)):
             roles = [intent.role_of(device) or "" for device in run]
             tenants = sorted({intent.tenants[role] for role in roles if role in intent.tenants})
-            states = Counter(state_of(intent, device, down) for device in run)
+            states = Counter(state_of(intent, device, seen) for device in run)
             found.append(Box(kind, run, idle, states, tenants, roles[0] if len(run) == 1 and roles != run else ""))
         return found
 

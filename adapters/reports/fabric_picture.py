@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from html import escape
 from importlib.resources import files
 
 from adapters.reports.fabric_boxes import GLYPHS, Box, tiers_of
 from ofm.model.intent import Intent
-from ofm.model.plant import Plant, Port, Wire
+from ofm.model.plant import Plant, Wire
 
 ROW, TOP, HEIGHT, NARROWEST, WIDEST, MARGIN, CHARACTER = 128, 34, 46, 62, 104, 10, 6.1
 TITLES = {"core": "Cores", "spine": "Spines", "leaf": "Leaves", "host": "Hosts"}
@@ -25,15 +25,16 @@ def draw(
     plant: Plant,
     intent: Intent,
     width: int = 1200,
-    down: Collection[str] = (),
-    dark: Collection[Port] = (),
+    seen: Mapping[str, str] | None = None,
+    wires: Mapping[Wire, str] | None = None,
     moving: Collection[Wire] = (),
     standalone: bool = True,
 ) -> str:
+    """`seen` and `wires` have the state of each device and wire that is not up."""
     idle_columns = 2 if width >= 900 else 1
     aside = idle_columns * 92 + 2 * MARGIN if plant.spares else 0
     span = width - aside - 2 * MARGIN
-    tiers = tiers_of(plant, intent, down, max(2, span // NARROWEST), idle_columns)
+    tiers = tiers_of(plant, intent, seen or {}, max(2, span // NARROWEST), idle_columns)
     places: list[tuple[Box, float, float, float]] = []
     labels = []
     for row, (kind, boxes) in enumerate(tiers.items()):
@@ -53,7 +54,7 @@ def draw(
         )
         labels.append(f'<text class="tier" x="{width - aside + MARGIN + 4}" y="{TOP - 12}">Standing by</text>')
     style = f'<style>{stylesheet()}</style><rect class="paper" width="100%" height="100%"/>' if standalone else ""
-    body = (*_edges(intent, places, down, dark, moving), *labels, *(_box(*place) for place in places), legend)
+    body = (*_edges(intent, places, wires or {}, moving), *labels, *(_box(*place) for place in places), legend)
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" class="fabric" viewBox="0 0 {width} {height}" role="group" '
         f'aria-label="The fabric">{style}{"".join(body)}</svg>\n'
@@ -63,16 +64,14 @@ def draw(
 def _edges(
     intent: Intent,
     places: list[tuple[Box, float, float, float]],
-    down: Collection[str],
-    dark: Collection[Port],
+    wires: Mapping[Wire, str],
     moving: Collection[Wire],
 ) -> Iterator[str]:
     place_of = {device: index for index, (box, *_) in enumerate(places) for device in box.devices}
     counts: Counter[tuple[int, int, str]] = Counter()
     for wire in intent.wires():
-        broken = not intent.works(wire) or any(end in dark or end.device in down for end in wire)
         a, b = sorted((place_of[wire.a.device], place_of[wire.b.device]))
-        counts[a, b, "down" if broken else "moving" if wire in moving else "lit"] += 1
+        counts[a, b, wires.get(wire, "moving" if wire in moving else "lit")] += 1
     for (a, b, state), count in sorted(counts.items(), key=lambda entry: entry[0][2] != "lit"):
         (_, x1, y1, _), (_, x2, y2, _) = places[a], places[b]
         arc = f"M{x1:.0f} {y1}Q{(x1 + x2) / 2:.0f} {y1 - min(120, 24 + abs(x2 - x1) / 4):.0f} {x2:.0f} {y2}"

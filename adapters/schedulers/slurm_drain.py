@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from adapters.clients.programs import run
 from adapters.clients.scontrol import slurm_nodes
+from adapters.schedulers import slurm_marks
 from ofm.errors import UpstreamError, some
 from ofm.names import compress
 
@@ -18,7 +18,7 @@ class SlurmDrain:
     def drain(self, hosts: Sequence[str], operation: str, waited_s: float) -> bool:
         """True once their jobs have ended. A node that someone else drained keeps its reason."""
         nodes = slurm_nodes()
-        _update([h for h in hosts if h in nodes and not nodes[h].reason], "State=DRAIN", f"Reason=ofm:{operation}")
+        slurm_marks.drain([h for h in hosts if h in nodes and slurm_marks.is_unclaimed(nodes[h])], f"ofm:{operation}")
         busy = [h for h in hosts if h in nodes and re.search("ALLOCATED|MIXED|COMPLETING", nodes[h].state)]
         if busy and waited_s > self._timeout_s:
             raise UpstreamError(
@@ -27,9 +27,4 @@ class SlurmDrain:
         return not busy
 
     def release(self, operation: str) -> None:
-        _update([name for name, node in slurm_nodes().items() if node.reason == f"ofm:{operation}"], "State=UNDRAIN")
-
-
-def _update(nodes: Sequence[str], *changes: str) -> None:
-    if nodes:
-        run(["scontrol", "update", f"NodeName={','.join(compress(nodes))}", *changes])
+        slurm_marks.release({name: node for name, node in slurm_nodes().items() if node.reason == f"ofm:{operation}"})

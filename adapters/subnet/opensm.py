@@ -19,7 +19,7 @@ from adapters.clients.programs import run
 from adapters.subnet.infiniband_diags import Diagnostics, End, PortState, Route
 from adapters.subnet.islands import in_one_subnet, out_of_reach_note
 from ofm.errors import SubnetError, UpstreamError, some
-from ofm.interfaces.subnet import LinksDown, SubnetChange
+from ofm.interfaces.subnet import LinksDown, Quality, SubnetChange, Survey
 from ofm.interfaces.superseding import give_way
 from ofm.model.infiniband_names import Directory
 from ofm.model.intent import Intent
@@ -28,6 +28,8 @@ from ofm.paths.routing import NextPort
 
 PARALLEL_QUERIES = 4
 REDISCOVER_AFTER_S = 0.25
+DAMAGE = ("SymbolErrorCounter", "PortRcvErrors", "LinkErrorRecoveryCounter", "LocalLinkIntegrityErrors")
+"""The counters that a bad cable raises. Discards and waits come from traffic, and are left out."""
 
 
 class _Unproved(SubnetError):
@@ -53,13 +55,28 @@ class OpenSm:
         self._directory: Directory | None = None
         self._lock = threading.Lock()
 
-    def links(self, plant: Plant, intent: Intent) -> set[Wire]:
+    def survey(self, plant: Plant, intent: Intent) -> Survey:
         directory = self._directory_of(plant, intent)
-        found = set()
+        links, to_strangers = set(), set()
         for entry in self._discover(directory):
             near, far = _port_of(directory, entry.near), _port_of(directory, entry.far)
-            if near and far and plant.devices[near.device].is_switch:
-                found.add(Wire.between(near, far))
+            if near and entry.far and plant.devices[near.device].is_switch:
+                if far:
+                    links.add(Wire.between(near, far))
+                else:
+                    to_strangers.add(near)
+        return Survey(links, frozenset(to_strangers))
+
+    def quality(self, plant: Plant, intent: Intent) -> dict[Port, Quality]:
+        directory, counters, found = self._directory_of(plant, intent), self._diagnostics.counters(), {}
+        for entry in self._diagnostics.all_ports():
+            port, far = _port_of(directory, entry.near), _port_of(directory, entry.far)
+            if far and plant.devices[far.device].is_switch and (port is None or plant.kind(port.device) == "host"):
+                port = intent.far_end(far)  # An adapter seldom names its port.
+            if port and entry.far:
+                counts = counters.get((entry.near.guid, entry.near.port), {})
+                errors, downs = [counts.get(name, 0) for name in DAMAGE], counts.get("LinkDownedCounter", 0)
+                found[port] = Quality(entry.lanes, entry.lane_gbps, sum(errors), downs, 0xFFFF in errors)
         return found
 
     def routes(self, plant: Plant, intent: Intent) -> NextPort:

@@ -3,51 +3,80 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import httpx
 
 from adapters.clients.http import NoAnswer, call
 from adapters.subnet.islands import in_one_subnet, out_of_reach_note
 from ofm.errors import SubnetError, some
-from ofm.interfaces.subnet import SubnetChange
+from ofm.interfaces.subnet import Quality, SubnetChange, Survey
 from ofm.interfaces.superseding import give_way
 from ofm.model.infiniband_names import Directory
 from ofm.model.intent import Intent
 from ofm.model.plant import Plant, Port, Wire
 
 POLL_S = 0.25
+LANE_GBPS = {"SDR": 2.5, "DDR": 5, "QDR": 10, "FDR10": 10, "FDR": 14, "EDR": 25, "HDR": 50, "NDR": 100, "XDR": 200}
+DAMAGE = ("SymbolErrors", "RcvErrors", "LinkRecovers", "LinkIntegrityErrors")
 
 
 class Ufm:
     def __init__(self, client: httpx.Client, url: str, by_token: bool, timeout_s: float) -> None:
         self._client = client
-        self._url = f"{url.rstrip('/')}/{'ufmRestV3' if by_token else 'ufmRest'}/resources/links"
+        self._url = f"{url.rstrip('/')}/{'ufmRestV3' if by_token else 'ufmRest'}"
         self._timeout_s = timeout_s
 
-    def links(self, plant: Plant, intent: Intent) -> set[Wire]:
+    def survey(self, plant: Plant, intent: Intent) -> Survey:
+        pairs = [(a, b) for (_, a), (_, b) in self._links(plant, intent)]
+        alone = (a or b for a, b in pairs if not (a and b))
+        return Survey({Wire.between(a, b) for a, b in pairs if a and b}, frozenset(filter(None, alone)))
+
+    def quality(self, plant: Plant, intent: Intent) -> dict[Port, Quality]:
+        ports: dict[str, Port | None] = {}
+        for ends in self._links(plant, intent):
+            for (name, port), (_, far) in (ends, ends[::-1]):
+                behind = far and plant.devices[far.device].is_switch and intent.far_end(far)
+                ports[name] = port if port and plant.devices[port.device].is_switch else behind or port
+        with self._document("monitoring/session/0/data") as times:  # The session that UFM always runs.
+            newest = times[max(times)].values() if times else ()
+            counters = {name: entry["statistics"] for objects in newest for name, entry in objects.items()}
+        with self._document("resources/ports") as entries:
+            named = ((ports.get(entry["name"]), entry) for entry in entries)
+            return {port: _quality(entry, counters.get(entry["name"], {})) for port, entry in named if port}
+
+    def _links(self, plant: Plant, intent: Intent) -> list[tuple[tuple[str, Port | None], ...]]:
+        """Each end by UFM's name for it, and by the tables'."""
         directory = Directory(plant, intent)
 
-        def end(entry: dict[str, str], side: str) -> Port | None:
+        def end(entry: dict[str, str], side: str) -> tuple[str, Port | None]:
+            guid, number = entry[f"{side}_guid"], entry[f"{side}_port"]
             description = entry.get(f"{side}_port_node_description", "")
-            device = directory.device(int(entry[f"{side}_guid"], 16), description)
-            return directory.port(device, int(entry[f"{side}_port"]), description) if device else None
+            device = directory.device(int(guid, 16), description)
+            return f"{guid}_{number}", directory.port(device, int(number), description) if device else None
 
+        with self._document("resources/links") as entries:
+            return [(end(entry, "source"), end(entry, "destination")) for entry in entries]
+
+    @contextmanager
+    def _document(self, path: str) -> Iterator[Any]:
         try:
-            reply = call(self._client, "GET", self._url)
+            reply = call(self._client, "GET", f"{self._url}/{path}")
             if not reply.ok:
-                raise SubnetError(f"UFM answered HTTP {reply.status}. Check subnet.url and its credentials.")
-            pairs = [(end(entry, "source"), end(entry, "destination")) for entry in reply.json()]
+                raise SubnetError(f"UFM answered HTTP {reply.status} for {path}. Check subnet.url and its credentials.")
+            yield reply.json()
         except NoAnswer as error:
             raise SubnetError(f"UFM cannot be reached: {error}.") from None
         except (LookupError, TypeError, ValueError, AttributeError):
-            raise SubnetError("UFM's list of links is not in the documented form.") from None
-        return {Wire.between(a, b) for a, b in pairs if a and b}
+            raise SubnetError(f"UFM's {path} is not in the documented form.") from None
 
     def converge(self, change: SubnetChange) -> str | None:
         deadline = time.monotonic() + self._timeout_s
         wanted, skipped = list(change.up), list[Wire]()
         while True:
-            seen = self.links(change.plant, change.intent)
+            seen = self.survey(change.plant, change.intent).links
             # A host's port is seldom named in UFM, so a link is matched by a port and the far device.
             reached = {(near, far.device) for a, b in seen for near, far in ((a, b), (b, a))}
             missing = [w for w in wanted if (w.a, w.b.device) not in reached and (w.b, w.a.device) not in reached]
@@ -61,3 +90,15 @@ class Ufm:
                 raise SubnetError(f"After {self._timeout_s:g} s UFM does not list {some(wanted, 3)}.")
             give_way()
             time.sleep(POLL_S)
+
+
+def _quality(port: dict[str, Any], counters: dict[str, float]) -> Quality:
+    lanes = str(port.get("active_width")).casefold().removesuffix("x")
+    damage = [int(counters[key]) for name in DAMAGE if (key := f"Infiniband_{name}") in counters]
+    downs = counters.get("Infiniband_LinkDowned")
+    return Quality(
+        int(lanes) if lanes.isdigit() else None,
+        LANE_GBPS.get(port.get("active_speed", "")),
+        sum(damage) if damage else None,
+        None if downs is None else int(downs),
+    )

@@ -8,11 +8,11 @@ import httpx
 
 from adapters.clients.http import NoAnswer, call
 from ofm.errors import SubnetError
-from ofm.interfaces.subnet import SubnetChange
+from ofm.interfaces.subnet import Quality, SubnetChange
 from ofm.interfaces.superseding import give_way
 from ofm.model.intent import Intent
 from ofm.model.operation import link_json
-from ofm.model.plant import Plant
+from ofm.model.plant import Plant, Port
 
 POLL_S = 0.25
 
@@ -23,8 +23,11 @@ class Webhook:
         self._url = url
         self._timeout_s = timeout_s
 
-    def links(self, plant: Plant, intent: Intent) -> None:
+    def survey(self, plant: Plant, intent: Intent) -> None:
         return None
+
+    def quality(self, plant: Plant, intent: Intent) -> dict[Port, Quality]:
+        return {}
 
     def converge(self, change: SubnetChange) -> None:
         body = {

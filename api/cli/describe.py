@@ -10,6 +10,7 @@ from ofm.errors import some
 from ofm.names import compress
 
 MAX_LINKS_SHOWN = 40
+MAX_HOSTS_SHOWN, MAX_SPARES_SHOWN, MAX_PARTS_SHOWN = 5, 24, 100
 
 
 def subject(operation: dict[str, Any]) -> str:
@@ -74,12 +75,20 @@ def step_times(operation: dict[str, Any]) -> str:
 def status_lines(status: dict[str, Any]) -> Iterator[str]:
     counts = status["counts"]
     yield f"fabric       {count_line(counts)}"
-    yield f"capacity     {status['capacity']:.1%}"
+    unwell = [f"{count:,} {state}" for state, count in status.get("link_health", {}).items() if count and state != "up"]
+    share = f"{math.floor(1000 * status['capacity'] + 1e-9) / 10:.1f}%"
+    yield f"capacity     {share}" + (f" (links: {', '.join(unwell)})" if unwell else "")
+    for state, names in {**status.get("hosts", {}), "drained": status.get("drained")}.items():
+        if names:
+            yield f"{state:<12} {len(names):,} of the hosts: {some(compress(names), 12)}"
+        for host in status["most_degraded"][:MAX_HOSTS_SHOWN] if names and state == "degraded" else ():
+            yield f"  {host['host']}: {host['bandwidth']:.0%} of its bandwidth; see rail {some(host['rails'])}"
     yield (
         f"detection    {status['mode']}{', paused: ' + status['paused'] if status['paused'] else ''}. "
         f"{status['last_cycle']}"
     )
     yield f"spares       {some(status['spares'], 12) or 'none free'}"
+    yield from cover_lines(status.get("cover", {}))
     lists = {
         "bindings": [f"{role} -> {device}" for role, device in status["bindings"].items()],
         "tenants": [f"{name} ({len(roles)} devices)" for name, roles in status["tenants"].items()],
@@ -94,14 +103,46 @@ def status_lines(status: dict[str, Any]) -> Iterator[str]:
     for entry in status["drift"][:10]:
         ends = f"{entry['from'] or 'unlisted port'} to {entry['to'] or 'unlisted port'}"
         yield f"  ! {entry['problem']}: {entry['ocs']} {entry['ingress']}>{entry['egress']} ({ends})"
+    alerts = {alert["name"] for alert in status["alerts"]}
     warnings = [
-        *status["unreachable"].values(),
+        *(why for ocs, why in status["unreachable"].items() if f"unreachable/{ocs}" not in alerts),
         *(alert["message"] for alert in status["alerts"] if alert["name"] != "drift"),
         *(f"{entry['id']}: {entry['state']}. {entry['reason'] or ''}" for entry in status["unsettled"]),
         *(f"{entry['operation']}: {entry['step']} is pending. {entry['error']}".strip() for entry in status["pending"]),
         *([f"Publishing fails: {status['publish_error']}"] if status["publish_error"] else []),
     ]
     yield from (f"! {warning}" for warning in dict.fromkeys(warnings))
+
+
+def cover_lines(cover: dict[str, dict[str, Any]]) -> Iterator[str]:
+    """Spares that cover the same roles share a line. Those that are not well come first."""
+    groups: dict[str, list[str]] = {}
+    for name, spare in sorted(cover.items(), key=lambda entry: entry[1].get("state", "up") == "up"):
+        state = "" if spare.get("state", "up") == "up" else f"{spare['state']}, "
+        unproven = f"; if lit, {some(compress(spare['unproven']))}" if spare.get("unproven") else ""
+        groups.setdefault(f"{state}for {some(compress(spare['roles'])) or 'no role'}{unproven}", []).append(name)
+    yield from (f"  {some(compress(names))}: {text}" for text, names in list(groups.items())[:MAX_SPARES_SHOWN])
+    if len(groups) > MAX_SPARES_SHOWN:
+        yield f"  and {len(groups) - MAX_SPARES_SHOWN} more groups of spares (--json lists them all)"
+
+
+def health_lines(health: dict[str, list[dict[str, Any]]]) -> Iterator[str]:
+    def seen(entry: dict[str, Any]) -> str:
+        age = "" if entry["age_s"] is None else f" (read {entry['age_s']:g} s ago)"
+        return f"{entry['state']}. {entry['evidence']}{age}"
+
+    if not any(health.values()):
+        yield "Every device, link and host is seen to be up."
+    for kind, entries in health.items():
+        yield from [f"{kind} ({len(entries):,})"] if entries else []
+        for entry in entries[:MAX_PARTS_SHOWN]:
+            if kind == "hosts":
+                yield f"  {entry['name']}: {entry['state']}, {entry['bandwidth']:.0%} of its bandwidth is seen to work"
+                yield from (f"    rail {rail['name']}: {seen(rail)}" for rail in entry["rails"])
+            else:
+                yield f"  {entry['name']}: {seen(entry)}"
+        if len(entries) > MAX_PARTS_SHOWN:
+            yield f"  and {len(entries) - MAX_PARTS_SHOWN:,} more (--json lists them all)"
 
 
 def count_line(counts: dict[str, int]) -> str:

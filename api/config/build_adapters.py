@@ -15,7 +15,9 @@ from adapters.optical.login import Login
 from adapters.plugins.registry import make_engine
 from adapters.schedulers.drain import Drain, Scheduler
 from adapters.schedulers.kubernetes_cordon import Cordon
+from adapters.schedulers.kubernetes_health import KubernetesHealth
 from adapters.schedulers.slurm_drain import SlurmDrain
+from adapters.schedulers.slurm_health import SlurmHealth
 from adapters.stores.database import Database, is_postgres
 from adapters.subnet.infiniband_diags import Diagnostics
 from adapters.subnet.none import NoSubnetManager
@@ -27,6 +29,7 @@ from ofm.errors import BadInput, did_you_mean, some
 from ofm.interfaces.optical import OpticalSwitch
 from ofm.interfaces.prepare import PrepareStep
 from ofm.interfaces.publishing import Engine
+from ofm.interfaces.scheduler import HostKeeper
 from ofm.interfaces.subnet import SubnetManager
 from ofm.interfaces.workspace import Workspace
 from ofm.model.plant import Plant
@@ -128,6 +131,19 @@ def prepare_steps(engines: list[tuple[str, Engine]], config: Config) -> list[Pre
     if any(isinstance(engine, SlurmEngine) for _, engine in engines):
         schedulers.append(SlurmDrain(config.drain_timeout))
     return [Drain(schedulers)]
+
+
+def host_keepers(engines: list[tuple[str, Engine]], config: Config) -> list[HostKeeper]:
+    clusters = [engine.cluster for _, engine in engines if isinstance(engine, LabelEngine)]
+    keepers: list[HostKeeper] = [
+        KubernetesHealth(cluster, f"Kubernetes {number}" if number > 1 else "Kubernetes")
+        for number, cluster in enumerate(clusters, 1)
+    ]
+    if any(isinstance(engine, SlurmEngine) for _, engine in engines):
+        keepers.append(SlurmHealth())
+    if config.health.drain and not keepers:
+        raise BadInput("health.drain: there is nothing to drain in. Add a slurm or k8s engine to `publish`.")
+    return keepers
 
 
 def _under(base: Path, path: Path | None) -> Path | None:

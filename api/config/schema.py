@@ -17,6 +17,8 @@ from ofm.control.timeouts import Timeouts
 from ofm.detection.restraint import Mode, Rules
 from ofm.detection.schedule import Schedule
 from ofm.errors import BadInput
+from ofm.health.holding import Draining
+from ofm.health.verdicts import Limits
 from ofm.model.strict import Strict
 
 AccessLevel = Literal["viewer", "reporter", "operator", "admin"]
@@ -157,13 +159,36 @@ class DetectionSection(Section):
     mass_failure_hold: Seconds = Rules.mass_failure_hold
     replace_hosts: bool = Rules.replace_hosts
     mend_drift: bool = Rules.mend_drift
+    move_sick_links: bool = Rules.move_sick_links
     clear_after: Seconds = Rules.clear_after
 
     def rules(self) -> Rules:
         return Rules(**self.model_dump(exclude=_OF_THE_SCHEDULE))
 
     def schedule(self) -> Schedule:
-        return Schedule(**self.model_dump(include=_OF_THE_SCHEDULE), for_faults=self.mode != "off")
+        return Schedule(**self.model_dump(include=_OF_THE_SCHEDULE))
+
+
+def _drained_states(given: object) -> object:
+    return {True: ("cut", "degraded", "quarantined"), False: ()}[given] if isinstance(given, bool) else given
+
+
+class HealthSection(Section):
+    drain: Annotated[
+        tuple[Literal["cut", "degraded", "quarantined", "spare"], ...], BeforeValidator(_drained_states)
+    ] = ()
+    max_drained: Annotated[float, Field(ge=0, le=1)] = Draining.max_drained
+    drain_after: Seconds = Draining.drain_after
+    release_after: Seconds = Draining.release_after
+    fade_db: Annotated[float, Field(ge=1, le=30)] = Limits.fade_db
+    errors_per_hour: Annotated[int, Field(ge=0)] = Limits.errors_per_hour
+    counter_interval: Period = Limits.counter_interval
+
+    def draining(self) -> Draining:
+        return Draining(frozenset(self.drain), self.max_drained, self.drain_after, self.release_after)
+
+    def limits(self, rules: Rules) -> Limits:
+        return Limits(self.fade_db, self.errors_per_hour, self.counter_interval, rules.flap_count, rules.flap_window)
 
 
 class ProbeSection(Section):
@@ -196,6 +221,7 @@ class Config(Section):
     publish: tuple[PublishEntry, ...] = ()
     naming: Literal["device", "role"] = "device"
     detection: DetectionSection = DetectionSection()
+    health: HealthSection = HealthSection()
     notify: tuple[NotifyEntry, ...] = ()
     probe: ProbeSection = ProbeSection()
     dark_dbm: float = -35

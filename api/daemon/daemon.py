@@ -14,11 +14,12 @@ from adapters.stores.access import AccessStore
 from adapters.stores.journal import SqlJournal
 from adapters.stores.leadership import FileLock, Leadership, Lease
 from api.config.address import TOKEN_FILE
-from api.config.build_adapters import open_database, open_engines, open_notifiers, open_switches
+from api.config.build_adapters import host_keepers, open_database, open_engines, open_notifiers, open_switches
 from api.config.schema import Config, load_config
 from api.daemon.leader import Leader
 from api.daemon.metrics import Metrics
 from api.daemon.tokens import Access
+from api.daemon.vitals import Vitals
 from api.publisher.queue import RequestQueue
 from api.publisher.request_defaults import export_environment
 from ofm.control.events import Event, Events
@@ -55,6 +56,7 @@ class Daemon:
         self.inject_fault: Callable[[str, str], None] | None = None
         """Set by the demo."""
         self._notifiers = open_notifiers(self.config, self.base)
+        self.vitals = Vitals(self._database, self.journal, self._runtime, self.events, lambda: self.leading)
         self.metrics = Metrics(self)
         self.events.listeners += [self.metrics.count, self._republish, *(notifier.tell for notifier in self._notifiers)]
 
@@ -92,6 +94,7 @@ class Daemon:
             every(self._runtime, self.config.lease / 4, self._renew)
         self._campaign(first=True)
         every(self._runtime, self.config.lease / 4, self._campaign)
+        self.vitals.start()
 
     def retire(self) -> None:
         """Move no more light, and answer the callers that wait."""
@@ -133,7 +136,7 @@ class Daemon:
         fabric = read_fabric(self.base / config.fabric)
         # A standby must find its mistakes now, not on the night that it takes over.
         open_switches(config, self.base, fabric.plant)
-        open_engines(config, self.base)
+        host_keepers(open_engines(config, self.base), config)
         return fabric
 
     def _campaign(self, first: bool = False) -> None:

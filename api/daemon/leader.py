@@ -4,21 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from adapters.engines.publisher import EnginePublisher
-from api.config.build_adapters import open_engines, open_subnet, open_switches, prepare_steps
+from api.config.build_adapters import host_keepers, open_engines, open_subnet, open_switches, prepare_steps
 from api.config.schema import Config
 from api.daemon.planners import Planners
 from ofm.control.controller import Controller, Outside
 from ofm.control.events import Events
 from ofm.control.runtime import Runtime
 from ofm.control.timeouts import Timeouts
+from ofm.detection.alerts import PROPOSED
 from ofm.detection.detector import Detector
 from ofm.detection.poller import Poller
-from ofm.errors import UpstreamError
+from ofm.errors import NotFound, UpstreamError
+from ofm.health.holding import Holding
+from ofm.health.watch import HealthWatch
 from ofm.interfaces.journal import Journal
 from ofm.model.fabric import Fabric
+from ofm.model.operation import Operation, Request
 from policies.catalog import POLICIES
 
 START_WAIT_S = 3
@@ -41,6 +46,7 @@ class Leader:
             prepare=prepare_steps(engines, config),
             plan_apart=self._planners.propose,
         )
+        self._keepers = host_keepers(engines, config)
         timeouts = Timeouts(light_s=config.light_timeout, dark_dbm=config.dark_dbm)
         self.controller = Controller(
             fabric, POLICIES, self._outside, Runtime(), timeouts, config.naming == "role", events
@@ -51,18 +57,37 @@ class Leader:
     def start(self) -> None:
         """Afterwards it takes requests. It calls no switch, so none that hangs can delay that."""
         self.controller.start()
-        self.detector = Detector(self.controller, self._poller, self.config.detection.rules())
+        rules, section = self.config.detection.rules(), self.config.health
+        self.health = HealthWatch(self.controller, section.limits(rules))
+        self.detector = Detector(self.controller, self._poller, self.health, rules)
+        self.holding = Holding(
+            self.controller, self.health, self._keepers, section.draining(), rules.acts, lambda: self.detector.paused
+        )
+        self.detector.other_alerts = self.holding.alerts
 
     def watch(self) -> None:
         """Look at everything, and publish. What is slow is not waited for."""
         self.controller.warm_up()
         self._poller.start(START_WAIT_S)
+        self.health.start()
+        self.holding.start()
         self.detector.start()
         with suppress(UpstreamError):  # It is retried, and shows in the status.
             self.controller.publishing.publish(START_WAIT_S)
 
+    def submit(self, request: Request) -> Operation:
+        """The approval of a proposal stands only while the proposal does."""
+        if not (request.checksum and request.checksum.startswith(PROPOSED) and "target" in request.params):
+            return self.controller.submit(request)
+        target = request.params["target"]
+        answered = request.key and self.controller.journal.by_key(request.actor, request.key)
+        if not answered and not self.detector.still_proposes(target):
+            raise NotFound(f"Nothing is proposed for {target}: it no longer looks dead. Nothing was moved.")
+        operation = self.controller.submit(replace(request, checksum=request.checksum.removeprefix(PROPOSED)))
+        return replace(operation, checksum=request.checksum) if operation.state == "planned" else operation
+
     def refresh(self, wait_s: float) -> None:
-        self.controller.readers.glance(self.state.plant.ocs_units, wait_s, self._poller.schedule.for_faults)
+        self.controller.readers.glance(self.state.plant.ocs_units, wait_s)
 
     def stop(self, check: Callable[[], object] = lambda: None, wait: bool = True) -> None:
         self.controller.retire(check, wait)

@@ -51,16 +51,21 @@ class Metrics:
         yield requests
         leader = self._daemon.leading
         if self._daemon.config.fabric:
+            usable = "state" not in self._daemon.vitals.troubles()
+            yield GaugeMetricFamily("ofm_state_usable", "1 while the disk or database works.", usable)
             yield GaugeMetricFamily("ofm_leader", "1 on the controller that holds the fabric.", bool(leader))
         if leader:
-            yield from _of_fabric(leader, status_of(leader))
+            yield from _of_fabric(leader, status_of(leader, self._daemon.vitals))
 
 
 def _of_fabric(leader: Leader, status: dict[str, Any]) -> Iterator[Metric]:
     plant = leader.state.plant
     for name, text, value in (
-        ("capacity_ratio", "The share of the wanted links that work.", status["capacity"]),
-        ("unprotected_roles", "Switch roles that no free spare can fill.", len(status["unprotected"])),
+        ("capacity_ratio", "The share of the wanted links that are seen to work.", status["capacity"]),
+        ("unprotected_roles", "Switch roles that no lit spare can fill.", len(status["unprotected"])),
+        ("roles_cover_lost", "Roles that had a spare by design, and have none now.", len(status["cover_lost"])),
+        ("drained_hosts", "Hosts that ofm has drained for their health.", len(status["drained"])),
+        ("detector_cycle_age_seconds", "Since the detector last ended a cycle.", leader.detector.cycle_age_s),
         ("failed_parts", "Devices and ports marked as failed.", len(status["failed"])),
         ("drift_cross_connects", "Cross-connects that differ from the intent.", len(status["drift"])),
         (
@@ -71,9 +76,15 @@ def _of_fabric(leader: Leader, status: dict[str, Any]) -> Iterator[Metric]:
         ("paused", "1 while automatic action is paused.", bool(status["paused"])),
     ):
         yield GaugeMetricFamily(f"ofm_{name}", text, value)
-    free, kinds = Tally(map(plant.kind, status["spares"])), {plant.kind(name) for name in plant.spares}
+    yield _gauge("links", "Links by health.", ["state"], (([s], count) for s, count in status["link_health"].items()))
+    yield _gauge("hosts", "Hosts that are not well.", ["state"], (([s], len(h)) for s, h in status["hosts"].items()))
+    free = Tally(plant.kind(name) for name, spare in status["cover"].items() if spare["state"] != "down")
+    kinds = {plant.kind(name) for name in plant.spares}
     yield _gauge(
-        "free_spares", "Spares with no role.", ["kind"], (([k], free[k]) for k in ("host", *SWITCH_KINDS) if k in kinds)
+        "free_spares",
+        "Spares with no role, less the dead.",
+        ["kind"],
+        (([k], free[k]) for k in ("host", *SWITCH_KINDS) if k in kinds),
     )
     owed = Tally(entry["step"].partition(":")[0] for entry in status["pending"] if entry["error"])
     owed["publish"] = max(owed["publish"], bool(status["publish_error"]))
@@ -83,11 +94,10 @@ def _of_fabric(leader: Leader, status: dict[str, Any]) -> Iterator[Metric]:
         ["step"],
         (([s], owed[s]) for s in ("switch", "light", "subnet", "publish", "release")),
     )
+    silent = leader.observed.out_of_sight()
     alerts = Tally(alert["name"].partition("/")[0] for alert in status["alerts"])
     yield _gauge("alerts", "The detector's alerts.", ["kind"], (([kind], count) for kind, count in alerts.items()))
-    yield _gauge(
-        "ocs_up", "1 if the OCS answers.", ["ocs"], (([o], o not in status["unreachable"]) for o in plant.ocs_units)
-    )
+    yield _gauge("ocs_up", "1 if the OCS answers.", ["ocs"], (([o], o not in silent) for o in plant.ocs_units))
     power = {ocs: reading.power for ocs, reading in leader.observed.units.items()}
     sent = {
         ocs: {plant.senders[ocs][n]: dbm for n, dbm in seen.items() if n in plant.senders[ocs]}

@@ -2,31 +2,35 @@
 
 from __future__ import annotations
 
-import threading
 from functools import lru_cache
 from typing import Any
 
+from api.daemon.health_view import hosts_of, spares_of
 from api.daemon.leader import Leader
-from ofm.checks.capacity import capacity
+from api.daemon.vitals import Vitals
 from ofm.control.state import FabricState
+from ofm.health.assessment import Health
+from ofm.health.hosts import HURT
 from ofm.names import natural
-from ofm.planning.spares import unprotected
 
-_working = threading.Lock()
+HOSTS_IN_DETAIL = 20
 
 
-def status_of(leader: Leader) -> dict[str, Any]:
-    state, detector = leader.state, leader.detector
-    owed = list(leader.controller.ledger.open.values())
+def status_of(leader: Leader, vitals: Vitals) -> dict[str, Any]:
+    state, detector, health = leader.state, leader.detector, leader.health.now()
+    owed, troubles = list(leader.controller.ledger.open.values()), vitals.troubles()
+    alerts = {**detector.alerts, **troubles}
     return {
-        **summary(state),
-        "view": f"{state.fingerprint}:{state.view_version}:{hash(detector.down)}",
+        **_of_intent(state, state.view_version),
+        **_of_health(leader, health),
+        "view": f"{state.fingerprint}:{state.view_version}:{health.version}:{hash(detector.down)}",
         "down": sorted(detector.down),
+        "drained": sorted({host for desk in leader.holding.desks for host in desk.drained}, key=natural),
         "unreachable": leader.observed.unreachable,
         "mode": detector.rules.mode,
         "paused": detector.paused,
-        "last_cycle": detector.verdict,
-        "alerts": [{"name": name, "message": message} for name, message in sorted(detector.alerts.items())],
+        "last_cycle": "ofm itself is unwell: see the alerts." if troubles else detector.verdict_on(health),
+        "alerts": [{"name": name, "message": message} for name, message in sorted(alerts.items())],
         "proposals": list(detector.proposals.values()),
         "unsettled": [{"id": op.id, "state": op.state, "reason": op.reason} for op in owed if op.unsettled],
         "pending": [
@@ -36,14 +40,26 @@ def status_of(leader: Leader) -> dict[str, Any]:
     }
 
 
-def summary(state: FabricState) -> dict[str, Any]:
-    """The part that takes time on a large fabric. One reader works it out for each version; the others wait."""
-    with _working:
-        return _summary(state, state.view_version)
+@lru_cache(maxsize=1)
+def _of_health(leader: Leader, health: Health) -> dict[str, Any]:
+    hosts = hosts_of(leader, health)
+    worst = sorted((host for host in hosts if host["state"] == "degraded"), key=lambda host: host["bandwidth"])
+    return {
+        "capacity": health.capacity,
+        "link_health": health.links,
+        "hosts": {state: [host["name"] for host in hosts if host["state"] == state] for state in HURT},
+        "most_degraded": [
+            {"host": host["name"], "bandwidth": host["bandwidth"], "rails": [rail["name"] for rail in host["rails"]]}
+            for host in worst[:HOSTS_IN_DETAIL]
+        ],
+        "unprotected": list(health.protection.unprotected),
+        "cover_lost": list(health.protection.lost),
+        "cover": spares_of(health),
+    }
 
 
-@lru_cache(maxsize=2)
-def _summary(state: FabricState, version: int) -> dict[str, Any]:
+@lru_cache(maxsize=1)
+def _of_intent(state: FabricState, version: int) -> dict[str, Any]:
     plant, intent = state.plant, state.intent
     tenants: dict[str, list[str]] = {}
     for role in sorted(intent.tenants, key=natural):
@@ -52,12 +68,10 @@ def _summary(state: FabricState, version: int) -> dict[str, Any]:
         "counts": state.fabric.counts(),
         "ocs": plant.ocs_units,
         "revision": state.now.revision,
-        "capacity": capacity(state.now.shown, state.unconnected()),
         "bindings": dict(sorted(intent.bindings.items())),
         "spares": intent.free_spares(plant),
         "failed": sorted([*intent.failed, *map(str, intent.failed_ports)], key=natural),
         "maintenance": sorted(intent.parked, key=natural),
-        "unprotected": list(unprotected(plant, intent)),
         "tenants": tenants,
         "quarantined": sorted(intent.quarantined, key=natural),
         "drift": [entry.to_json(plant) for entry in state.all_drift()],

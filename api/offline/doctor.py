@@ -118,7 +118,8 @@ def _subnet(site: SiteView) -> str:
     manager = open_subnet(section, site.base)
     if hasattr(manager, "require_running"):
         manager.require_running()
-    seen = manager.links(site.fabric.plant, site.intent)
+    survey = manager.survey(site.fabric.plant, site.intent)
+    seen = survey.links if survey else None
     if seen is None and section.kind == "webhook":
         raise _Doubt("A webhook cannot be checked without telling it of a change.")
     if seen is not None and not seen:

@@ -95,6 +95,8 @@ class Controller:
             endings,
         )
         self.is_being_traded = self._course.roll_forward.is_being_traded
+        self.on_answer: list[Callable[[Operation], None]] = []
+        """Told of each operation before its caller is."""
         self._keys = Keys(ledger, self.journal)
         self._drift: list[Drift] = []
         self._drift_watch = Worker(runtime, "drift", sparingly(runtime, self._note_drift))
@@ -182,6 +184,8 @@ class Controller:
             current_operation.reset(mark)
         if ended.state != operation.state:
             self._course.endings.announce(ended)
+            for listener in self.on_answer:
+                listener(ended)
         return ended
 
     def retire(self, check: Callable[[], object] = lambda: None, wait: bool = True) -> None:

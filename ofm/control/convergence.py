@@ -51,6 +51,7 @@ class Convergence:
                         SubnetChange(operation_id, self._state.plant, self._state.now.in_force, *told)
                     )
                 if not outdated():
+                    self._state.observed.came_up(told.up)
                     return told, note
             except Superseded:
                 pass

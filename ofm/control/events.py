@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ofm.control.runtime import Runtime
@@ -35,6 +35,12 @@ class Events:
         )
         for listener in self.listeners:
             listener(event)
+
+    def announce(self, before: Mapping[str, str], alerts: Mapping[str, str]) -> None:
+        for name in sorted(alerts.keys() - before.keys()):
+            self.emit("alert", alerts[name], alert=name)
+        for name in sorted(before.keys() - alerts.keys()):
+            self.emit("cleared", f"Cleared: {name}.", alert=name)
 
     def after(self, last_seen: int) -> list[Event]:
         with self._lock:

@@ -14,6 +14,9 @@ from ofm.control.timeouts import Timeouts
 from ofm.model.light import Light, read_light
 from ofm.model.plant import Plant, Port, Wire
 
+LATE_S = 5
+"""An OCS whose reading is this much overdue is out of sight."""
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -29,15 +32,26 @@ class Reading:
     took_s: float = 0
     low: frozenset[int] | None = None
     """The monitors that read dark, if `light` was worked out from them alone."""
+    at: float | None = None
+    """When its power was last read. It is kept while the OCS does not answer."""
+    turned: int = 0
+    """The version at which it last fell silent, or came back."""
 
 
 @dataclass(frozen=True)
 class SubnetReading:
     version: int = 0
     visible: frozenset[str] = frozenset()
-    vanished: frozenset[str] = frozenset()
-    missing: frozenset[Wire] = frozenset()
+    up: frozenset[Wire] = frozenset()
+    down: Mapping[Wire, int] = field(default_factory=dict)
+    """Each with the version of the first reading that showed it so. A wire in neither is out of its sight."""
+    absent: frozenset[str] = frozenset()
+    """Switches that it knew, and no longer sees."""
+    in_motion: frozenset[Port] = frozenset()
+    """Ports whose link may have been down because of what ofm was doing."""
     error: str | None = None
+    at: float | None = None
+    valid_until: float = -math.inf
 
 
 class Training(NamedTuple):
@@ -64,6 +78,12 @@ class Observed:
         self.subnet = SubnetReading()
         self.reported: frozenset[str] = frozenset()
         """Targets that Alertmanager says are down."""
+        self.ailing: frozenset[str] = frozenset()
+        """Ports that work and look sick, and the OCS units on which light has faded."""
+        self.periods: Mapping[str, float] = {}
+        """How often each OCS is polled."""
+        self.changes = 0
+        """Takes a new value whenever evidence changes."""
         self.listeners: list[Callable[[], None]] = []
         """Told when evidence changes, and not of each reading."""
         self.next_version = itertools.count(1).__next__
@@ -72,6 +92,7 @@ class Observed:
         """The version from which a look says something about a port that was written, or seen to come up."""
         self._written = dict.fromkeys(plant.ocs_units, 0.0)
         self._linking: dict[Port, tuple[int, float]] = {}
+        self._stirred: dict[Port, int] = {}
         self._lock = threading.Lock()
 
     def ask(self, ocs: str) -> int:
@@ -94,15 +115,23 @@ class Observed:
                 return
             if cross_connects is None or cross_connects == old.cross_connects or self._written[ocs] > version:
                 cross_connects = old.cross_connects
-            new = replace(
-                old, version=version, cross_connects=cross_connects, power=power or {}, error=None, took_s=took_s
-            )
+            new = replace(old, version=version, cross_connects=cross_connects, error=None, took_s=took_s)
+            if old.error:
+                new = replace(new, turned=self.next_version())
             if power is not None:
                 same = cross_connects is old.cross_connects and len(power) == len(old.power)
-                new = self._with_light(ocs, new, same)
+                new = self._with_light(ocs, replace(new, power=power, at=self._runtime.monotonic()), same)
+            self._stir(self._changed_between(ocs, old, new))
             self.units[ocs] = new
         if old.error or new.light is not old.light or new.cross_connects is not old.cross_connects:
             self._tell()
+
+    def _changed_between(self, ocs: str, old: Reading, new: Reading) -> set[Port]:
+        ports = set() if new.light is old.light else (old.light.dark ^ new.light.dark) & old.light.seen
+        if old.cross_connects is None or new.cross_connects is None or new.cross_connects is old.cross_connects:
+            return set(ports)
+        senders, moved = self._plant.senders[ocs], old.cross_connects.items() ^ new.cross_connects.items()
+        return {senders[ingress] for ingress, _ in moved if ingress in senders}.union(ports)
 
     def _with_light(self, ocs: str, reading: Reading, same_paths: bool) -> Reading:
         low = self.low_monitors(reading.power)
@@ -112,6 +141,8 @@ class Observed:
         training = {port for port, entry in self.training[ocs].items() if not entry.stayed_dark}
         table, now = reading.cross_connects or {}, self._runtime.monotonic()
         light = read_light(self._plant, ocs, table, reading.power, self.timeouts.dark_dbm, skip, training)
+        if newer := {p for p in skip if p in reading.light.seen and p not in training} - reading.light.dark:
+            light = light if light.blind else replace(light, seen=light.seen | newer)
         self.training[ocs] = {p: t for p, t in self.training[ocs].items() if p not in light.seen or p in light.dark}
         since = {port: reading.dark_since.get(port, now) for port in light.dark}
         return replace(reading, light=light, dark_since=since, low=None if skip else low)
@@ -120,7 +151,10 @@ class Observed:
         with self._lock:
             old = self.units[ocs]
             del self._asked[ocs][version]
-            self.units[ocs] = Reading(max(version, old.version), old.cross_connects, error=error)
+            turned = old.turned if old.error else version
+            self.units[ocs] = Reading(
+                max(version, old.version), old.cross_connects, error=error, at=old.at, turned=turned
+            )
         if old.error != error:
             self._tell()
 
@@ -129,6 +163,44 @@ class Observed:
         reading, asked = self.units[ocs], self._asked[ocs].copy()
         waited_s = self._runtime.monotonic() - min(asked.values(), default=math.inf)
         return bool(reading.error) or waited_s > max(self.timeouts.straggler_s, 3 * reading.took_s)
+
+    def out_of_sight(self) -> dict[str, str]:
+        """Each OCS whose last reading says nothing about now, and why."""
+        now, lost = self._runtime.monotonic(), {}
+        for ocs, reading in self.units.items():
+            asked = min(self._asked[ocs].copy().values(), default=math.inf)
+            if reading.error:
+                lost[ocs] = reading.error
+            elif now - max(asked, reading.at or 0) > LATE_S:
+                lost[ocs] = f"{ocs} has not answered for over {LATE_S} s."
+            elif reading.at is None:
+                lost[ocs] = f"{ocs} has not been read yet."
+            elif now - reading.at > self.periods.get(ocs, math.inf) + 2 * LATE_S:
+                lost[ocs] = f"The last reading of {ocs} is out of date."
+        return lost
+
+    def joins(self, wire: Wire) -> bool:
+        """Whether both its cross-connects were there when its OCS was last read. A direct cable needs none."""
+        tables = ((self.units[ocs].cross_connects, i, e) for ocs, i, e in self._plant.cross_connects(wire))
+        return all(table is None or table.get(ingress) == egress for table, ingress, egress in tables)
+
+    def stirred_since(self, version: int, wire: Iterable[Port]) -> bool:
+        """Whether the light of any of these ports has been moved, or has come or gone, or their OCS has."""
+        fibers = self._plant.fibers
+        return any(
+            self._stirred.get(end, 0) > version or (end in fibers and self.units[fibers[end].ocs].turned > version)
+            for end in wire
+        )
+
+    def came_up(self, wires: Iterable[Wire]) -> None:
+        """The subnet manager has proved them, so what it said of them before is outdated."""
+        with self._lock:
+            self._stir(end for wire in wires for end in wire)
+
+    def _stir(self, ports: Iterable[Port]) -> None:
+        if stirred := dict.fromkeys(ports, self.next_version()):
+            self._stirred |= stirred
+            self.changes = self.next_version()
 
     @property
     def unreachable(self) -> dict[str, str]:
@@ -158,6 +230,7 @@ class Observed:
             self._linking |= dict.fromkeys(connected, (version, until))
             table = old.cross_connects if cross_connects is None else cross_connects
             self.units[ocs] = replace(old, cross_connects=table, low=None)
+            self._stir(moved)
 
     def trained(self, ocs: str, power: Mapping[Port, float | None], at: float) -> None:
         """What the writer saw of training ports. One that cannot be measured is not waited for."""
@@ -170,6 +243,7 @@ class Observed:
             self._disturbed[ocs] |= dict.fromkeys(lit, self.next_version())
             light = replace(old.light, seen=old.light.seen.union(lit), dark=old.light.dark.difference(lit))
             self.units[ocs] = replace(old, light=light, low=None) if self.training[ocs] != before else old
+            self._stir(lit)
         if self.training[ocs] != before:
             self._tell()
 
@@ -195,7 +269,7 @@ class Observed:
         return frozenset(name for name in {port.device for port in dark_ports} if not self.lit_ports(name))
 
     def suspected(self) -> frozenset[str]:
-        return self.reported
+        return self.reported | self.ailing
 
     def lit_ports(self, device: str) -> set[Port]:
         ports = ((Port(device, name), self.units[f.ocs].light) for name, f in self._plant.fibered[device].items())
@@ -218,11 +292,15 @@ class Observed:
         self.subnet = reading
         self._tell()
 
-    def report(self, target: str, down: bool) -> None:
-        with self._lock:
-            self.reported = self.reported | {target} if down else self.reported - {target}
+    def note_reports(self, targets: Iterable[str]) -> None:
+        self.reported = frozenset(targets)
+        self._tell()
+
+    def note_ailing(self, names: Iterable[str]) -> None:
+        self.ailing = frozenset(names)
         self._tell()
 
     def _tell(self) -> None:
+        self.changes = self.next_version()
         for listener in self.listeners:
             listener()

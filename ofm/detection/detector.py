@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ofm.control.controller import Controller
+from ofm.control.observed import LATE_S
 from ofm.control.worker import Worker, sparingly
 from ofm.detection import alerts as words
+from ofm.detection import standing
 from ofm.detection.attempts import Attempt, Attempts
 from ofm.detection.cap import Cap
 from ofm.detection.evidence import looks_well, suspects
 from ofm.detection.holds import load_holds, store_holds
 from ofm.detection.poller import Poller
 from ofm.detection.restraint import Restraint, Rules, worth
+from ofm.detection.sick_links import sick_links
 from ofm.errors import some
-from ofm.model.intent import BY_SUBNET, CLEARED
+from ofm.health.assessment import Health
+from ofm.health.watch import HealthWatch
+from ofm.model.intent import BY_POWER, BY_SUBNET, CLEARED
 from ofm.model.operation import Operation, Request
 from ofm.model.plant import Port
 
 ACTOR = "detector"
 IDLE_S, BUSY_S = 1, 0.25
+SUBNET_WAIT_S = 60
 
 
 @dataclass
@@ -36,14 +42,15 @@ class _Cycle:
     """The OCS units of the targets that come first."""
     previews: dict[tuple[object, ...], Operation] = field(default_factory=dict)
     waiting: bool = False
+    stopped: bool = False
 
 
 class Detector:
     """Its own thread runs the cycles, and `pause` may come from any other: both hold its lock. Any thread may read
     the public attributes, which are replaced and never changed."""
 
-    def __init__(self, controller: Controller, poller: Poller, rules: Rules) -> None:
-        self._controller, self._poller, self.rules = controller, poller, rules
+    def __init__(self, controller: Controller, poller: Poller, health: HealthWatch, rules: Rules) -> None:
+        self._controller, self._poller, self._health, self.rules = controller, poller, health, rules
         self._state, self._observed, self._runtime = controller.state, controller.observed, controller.runtime
         self._plant, self._journal = controller.state.plant, controller.journal
         self.down: frozenset[str] = frozenset()
@@ -51,12 +58,15 @@ class Detector:
         self.alerts: Mapping[str, str] = {}
         self.proposals: Mapping[str, dict[str, Any]] = {}
         self.verdict = "No action: nothing has been looked at yet."
+        self._cycled_at = self._runtime.monotonic()
         self.paused = self._journal.setting("paused")
         self._stored_holds = load_holds(self._journal, self._runtime)
         self._restraint = Restraint(self._plant, rules, self._stored_holds)
         self._cap = Cap(rules, self._journal, self._runtime, ACTOR)
+        self.other_alerts: Callable[[], dict[str, str]] = dict
         self._lock = self._runtime.lock()
         self._last = _Cycle(0)
+        self._health_alerts: tuple[object, dict[str, str]] = None, {}
         self._well_since: dict[str, float] = {}
         self.wake = Worker(self._runtime, "detector", sparingly(self._runtime, self._cycle)).wake
         self._attempts = Attempts(controller, self.wake)
@@ -64,6 +74,7 @@ class Detector:
     def start(self) -> None:
         self._poller.on_answer = self.wake
         self._observed.listeners.append(self.wake)
+        self._health.listeners.append(self.wake)
         if self.rules.mode != "off":
             self._controller.ledger.listeners.append(self.wake)
         self.wake()
@@ -79,15 +90,35 @@ class Detector:
         self._controller.events.emit("mode", f"Automatic action is paused: {reason}" if reason else "Resumed.")
         self.wake()
 
+    @property
+    def cycle_age_s(self) -> float:
+        return self._runtime.monotonic() - self._cycled_at
+
+    def verdict_on(self, health: Health) -> str:
+        """The last cycle may not have seen this health yet, and must not be heard to say that all is well."""
+        return words.idle(self._controller, health, False, False) if self.verdict == words.WELL else self.verdict
+
+    def still_proposes(self, target: str) -> bool:
+        """After a fresh look, in the caller's thread."""
+        observed, device = self._observed, self._plant.part(target)[0]
+        self._controller.readers.glance(self._plant.units_of(device), LATE_S)
+        if device in observed.subnet.absent:
+            version = observed.next_version()
+            self._poller.look_soon((), subnet=True)
+            self._controller.ledger.bell.wait(lambda: observed.subnet.version > version, SUBNET_WAIT_S)
+        return target in suspects(self._plant, self._state.now.in_force, observed) | self._waiting_for_a_spare()
+
     def _cycle(self) -> float:
         """It ends with a sentence, in `verdict`, that says what was done and why."""
         with self._lock:
             cycle = _Cycle(self._runtime.monotonic() + IDLE_S)
             self._collect(cycle)
             ripe = self._weigh(cycle)
+            for target in sorted(ripe, key=lambda t: worth(self._plant, self._state.intent, t), reverse=True):
+                self._consider(target, ripe[target], cycle)
+            if health := self._health.latest:
+                self._read_health(health, cycle)
             if self.rules.mode != "off":
-                for target in sorted(ripe, key=lambda t: worth(self._plant, self._state.intent, t), reverse=True):
-                    self._consider(target, ripe[target], cycle)
                 self._clear_what_has_stayed_up(cycle)
                 self._sync_drift()
             self._conclude(cycle)
@@ -106,7 +137,7 @@ class Detector:
     def _weigh(self, cycle: _Cycle) -> dict[str, str | None]:
         """The targets that are due, each with its evidence."""
         intent = self._state.now.in_force
-        found = suspects(self._plant, intent, self._observed) if self.rules.mode != "off" else {}
+        found = suspects(self._plant, intent, self._observed)
         since = {target: suspicion.since for target, suspicion in found.items()}
         verdict = self._restraint.weigh(since, self._in_sight, intent, self._runtime.monotonic())
         if news := found.keys() - self.down:
@@ -115,7 +146,8 @@ class Detector:
             devices = {self._plant.part(target)[0] for target in news} - known
             self._poller.look_soon({ocs for device in devices for ocs in self._plant.units_of(device)})
         self.down = frozenset(found)
-        cycle.alerts |= verdict.alerts | words.standing_alerts(self._controller, found)
+        self._health.flapping, cycle.stopped = frozenset(verdict.flapping), verdict.stopped
+        cycle.alerts |= verdict.alerts | standing.of_the_controller(self._controller) | self.other_alerts()
         if verdict.next_due is not None:
             cycle.next_due, cycle.waiting = min(cycle.next_due, verdict.next_due), True
         return {} if verdict.stopped else {t: found[t].evidence for t in verdict.ripe} | self._waiting_for_a_spare()
@@ -139,9 +171,8 @@ class Detector:
             cycle.alerts[name] = words.rebooting(target)
         elif self.rules.mode != "auto" or self.paused:
             plan = self._preview(target, cycle)
-            cycle.alerts[name], cycle.proposals[target] = words.proposed(
-                target, plan, self.rules.mode, bool(self.paused)
-            )
+            cycle.alerts[name], proposal = words.proposed(target, plan, self.rules.mode, bool(self.paused))
+            cycle.proposals |= {} if self.rules.mode == "off" else {target: proposal}
         elif moves_left <= 0 and self._preview(target, cycle).stages:
             cycle.alerts[f"cap/{target}"] = words.capped(target)
         elif not self._attempts.may_try(target):
@@ -149,6 +180,29 @@ class Detector:
         elif self._is_next(device, evidence, cycle) and self._is_fresh(target, evidence, cycle):
             request = Request("failover", {"target": target}, ACTOR, evidence=evidence)
             self._attempts.begin(target, Attempt(request, self._plant.units_of(device), for_port))
+
+    def _read_health(self, health: Health, cycle: _Cycle) -> None:
+        if health is not self._health_alerts[0]:
+            self._health_alerts = health, standing.of_health(self._controller, health)
+        cycle.alerts |= self._health_alerts[1] | dict(standing.of_links(self._controller, health.judge, self.down))
+        if error := self._health.sickness.counters_error:
+            cycle.alerts.setdefault("subnet", f"The subnet's error counters cannot be read. {error}")
+        if health.subnet_outdated:
+            self._poller.refresh_subnet()
+        for name, message, finding in sick_links(health, self._state.intent, lambda t: self._preview(t, cycle)):
+            cycle.alerts[name] = message
+            if finding:
+                self._move_sick_link(str(finding.movable), finding.evidence, cycle)
+        for target in sorted(self._health.flapping - self._plant.devices.keys()):
+            self._move_sick_link(target, BY_POWER, cycle)
+
+    def _move_sick_link(self, target: str, evidence: str | None, cycle: _Cycle) -> None:
+        """One at a time, and only when no fault is waiting. With the checksum, a refusal marks nothing."""
+        allowed = self.rules.move_sick_links and self.rules.mode == "auto" and not (self.paused or cycle.stopped)
+        quiet = not (self._attempts.in_flight or cycle.claimed or cycle.said) and self._attempts.may_try(target)
+        if allowed and quiet and self._cap.left(for_port=True) > 0 and (plan := self._preview(target, cycle)).stages:
+            request = Request("failover", {"target": target}, ACTOR, checksum=plan.checksum, evidence=evidence)
+            self._attempts.begin(target, Attempt(request, self._plant.units_of(self._plant.part(target)[0]), True))
 
     def _is_next(self, device: str, evidence: str | None, cycle: _Cycle) -> bool:
         """Targets that share an OCS, and so may want the same spare, go in the order of their worth."""
@@ -165,11 +219,11 @@ class Detector:
         observed, units = self._observed, self._plant.units_of(self._plant.part(target)[0])
         if target not in self._last.asked:
             self._last.asked[target] = observed.next_version()
-            self._poller.look_soon(() if evidence == BY_SUBNET else units, subnet=evidence == BY_SUBNET)
+            self._poller.look_soon(units, subnet=evidence == BY_SUBNET)
         version = cycle.asked[target] = self._last.asked[target]
-        if evidence == BY_SUBNET:
-            return observed.subnet.version > version
         answered = {ocs for ocs in units if observed.units[ocs].version > version and not observed.units[ocs].error}
+        if evidence == BY_SUBNET:  # Its OCS units too, as one of them may be the cause.
+            return observed.subnet.version > version and all(map(observed.is_silent, units - answered))
         part = self._plant.named_part(target)
         witnesses = {self._plant.fibers[part].ocs} if part in self._plant.fibers and isinstance(part, Port) else units
         return bool(answered & witnesses) and all(map(observed.is_silent, units - answered))
@@ -199,7 +253,8 @@ class Detector:
     def _preview(self, target: str, cycle: _Cycle) -> Operation:
         """The plan that `ofm fault` would make. It is kept while nothing that it rests on changes."""
         dark = frozenset(port for port in self._observed.dark_ports() if self._state.intent.is_free(port.device))
-        key = target, self._state.now.fingerprint, tuple(self._controller.ledger.trails()), dark
+        trails = tuple(self._controller.ledger.trails())
+        key = target, self._state.now.fingerprint, trails, dark, self._observed.suspected()
         known = cycle.previews.get(key) or self._last.previews.get(key)
         cycle.previews[key] = known or self._controller.preview(Request("failover", {"target": target}, ACTOR))
         return cycle.previews[key]
@@ -209,12 +264,10 @@ class Detector:
         return not any(reading.error or reading.light.blind for reading in readings)
 
     def _conclude(self, cycle: _Cycle) -> None:
-        for name in sorted(cycle.alerts.keys() - self.alerts.keys()):
-            self._controller.events.emit("alert", cycle.alerts[name], alert=name)
-        for name in sorted(self.alerts.keys() - cycle.alerts.keys()):
-            self._controller.events.emit("cleared", f"Cleared: {name}.", alert=name)
+        self._controller.events.announce(self.alerts, cycle.alerts)
         self._last, self.alerts, self.proposals = cycle, cycle.alerts, cycle.proposals
-        self.verdict = " ".join(cycle.said) or words.idle(self._controller, cycle.waiting, bool(cycle.alerts))
+        idle = words.idle(self._controller, self._health.latest, cycle.waiting, bool(cycle.alerts))
+        self.verdict, self._cycled_at = " ".join(cycle.said) or idle, self._runtime.monotonic()
 
     def _store_holds(self) -> None:
         if (holds := self._restraint.holds) != self._stored_holds:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from typing import NamedTuple
 
 from ofm.control.observed import Observed
-from ofm.model.intent import BY_LIGHT, BY_SUBNET, Intent
+from ofm.interfaces.subnet import Survey
+from ofm.model.intent import BY_ERRORS, BY_LIGHT, BY_POWER, BY_SUBNET, Intent
 from ofm.model.plant import Plant, Port, Wire
 
 
@@ -18,8 +18,8 @@ class Suspicion(NamedTuple):
 
 def suspects(plant: Plant, intent: Intent, observed: Observed) -> dict[str, Suspicion]:
     """What looks dead, and is not yet marked as failed."""
-    vanished = (name for name in observed.subnet.vanished if intent.role_of(name) and name not in intent.failed)
-    found = dict.fromkeys(sorted(vanished), Suspicion(BY_SUBNET))
+    ends = (end.device for wire in missing_links(plant, intent, observed) for end in wire)
+    found = dict.fromkeys(sorted(observed.subnet.absent.intersection(ends)), Suspicion(BY_SUBNET))
     every_dark_port = observed.dark_ports()
     for device, dark in dark_by_device(intent, observed).items():
         in_use = [port for port in dark if intent.far_end(port)]
@@ -39,6 +39,21 @@ def suspects(plant: Plant, intent: Intent, observed: Observed) -> dict[str, Susp
     return found | {target: Suspicion(None, found[target].since if target in found else None) for target in reported}
 
 
+def missing_links(plant: Plant, intent: Intent, observed: Observed) -> list[Wire]:
+    """Those that the subnet shows down, and that no mark, change, drift or silent OCS explains.
+
+    Only a switch that it sees can show that, so whatever lies behind a dead switch is out of sight, not dead.
+    """
+    subnet, silent = observed.subnet, observed.unreachable
+    return [
+        wire
+        for wire in sorted(subnet.down)
+        if intent.has_wire(wire) and intent.works(wire) and subnet.in_motion.isdisjoint(wire) and observed.joins(wire)
+        if not (wire.a in plant.fibers and plant.fibers[wire.a].ocs in silent)
+        if not observed.stirred_since(subnet.version, wire)
+    ]
+
+
 def dark_by_device(intent: Intent, observed: Observed) -> dict[str, dict[Port, float]]:
     found: dict[str, dict[Port, float]] = {}
     for port, since in sorted(observed.dark_ports().items()):
@@ -52,6 +67,8 @@ def looks_well(plant: Plant, observed: Observed, target: str, evidence: str) -> 
     device, port = plant.part(target)
     if evidence == BY_SUBNET:
         return device in observed.subnet.visible
+    if evidence == BY_ERRORS or (evidence == BY_POWER and target in observed.ailing):
+        return False
     lit = observed.lit_ports(device)
     if port is not None:
         return (device, port) in lit
@@ -60,26 +77,18 @@ def looks_well(plant: Plant, observed: Observed, target: str, evidence: str) -> 
 
 
 def judge_subnet(
-    plant: Plant, intent: Intent, seen: Collection[Wire], known: Collection[str], unconnected: Collection[Port]
-) -> tuple[set[str], set[Wire]]:
-    """The switches that have vanished, and the links that are missing between devices still there.
-
-    Only a switch that was `known` to the subnet manager can vanish, and only if a neighboring switch
-    is still seen: whatever lies behind a dead switch is out of sight, not dead.
-    """
-    reached = {(near, far.device) for a, b in seen for near, far in ((a, b), (b, a))}
-    visible = {port.device for port, _ in reached}
-    vanished, missing = set(), set()
-    for role in intent.links:
-        device = intent.device_of(role)
-        if not plant.devices[device].is_switch or device in intent.failed or device not in known:
-            continue
-        for wire in intent.wires_of(role):
-            near, far = wire if wire.a.device == device else wire[::-1]
-            if far.device not in visible or not intent.works(wire) or near in unconnected or far in unconnected:
-                continue
-            if device not in visible:
-                vanished.add(device)
-            elif (near, far.device) not in reached:
-                missing.add(wire)
-    return vanished, missing
+    plant: Plant, intent: Intent, survey: Survey
+) -> tuple[frozenset[str], frozenset[Wire], frozenset[Wire]]:
+    """The devices that it sees, the wires that it shows up, and those that it shows down."""
+    # A host's port is seldom named, so a link is matched by a switch's port and the far device.
+    reached = {(near, far.device) for a, b in survey.links for near, far in ((a, b), (b, a))}
+    visible = frozenset({port.device for port, _ in reached} | {port.device for port in survey.to_strangers})
+    switches = {name for name in visible if plant.devices[name].is_switch}
+    up, down = [], []
+    for wire in intent.wires():
+        a, b = wire
+        if (a, b.device) in reached or (b, a.device) in reached or not survey.to_strangers.isdisjoint(wire):
+            up.append(wire)
+        elif a.device in switches or b.device in switches:
+            down.append(wire)
+    return visible, frozenset(up), frozenset(down)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ofm.control.controller import Controller
@@ -18,6 +18,8 @@ from ofm.model.plant import Port
 CROSS_CONNECTS_EVERY = 5
 """Polls. They are also read whenever the light has changed."""
 SUBSCRIBE_EVERY_S = 30
+SUBNET_LATE_S = 10
+REST_PER_READING = 4
 
 
 @dataclass
@@ -42,12 +44,14 @@ class Poller:
         self._workers = {ocs: Worker(self._runtime, f"poll {ocs}", partial(self._poll, ocs)) for ocs in units}
         self._subnet = Worker(self._runtime, "poll subnet", self._poll_subnet)
         self._known_to_subnet: set[str] = set()
+        self._subnet_rested = math.inf
         self._ready = self._runtime.bell()
 
     def start(self, wait_s: float = 0) -> None:
         """Waits for the first look at each source. Later polls are spread over the interval."""
         now, count = self._runtime.monotonic(), len(self._workers)
-        periods = self.schedule.periods(self._state.plant).items()
+        self._observed.periods = self.schedule.periods(self._state.plant)
+        periods = self._observed.periods.items()
         self._units = {o: _Unit(period, now + period * (n + 1) / count) for n, (o, period) in enumerate(periods)}
         for worker in (*self._workers.values(), self._subnet):
             worker.wake()
@@ -60,14 +64,18 @@ class Poller:
         if subnet:
             self._subnet.wake()
 
+    def refresh_subnet(self) -> None:
+        """Look ahead of time, but spend no more than a share of the time on it."""
+        if self._runtime.monotonic() >= self._subnet_rested:
+            self._subnet.wake()
+
     def _poll(self, ocs: str) -> float:
         unit, schedule = self._units[ocs], self.schedule
         asked, unit.asked = unit.asked, False
-        whole = not schedule.for_faults or unit.polls % CROSS_CONNECTS_EVERY == 0
-        failure = self._controller.readers.look(ocs, schedule.for_faults, whole)
+        failure = self._controller.readers.look(ocs, cross_connects=asked or unit.polls % CROSS_CONNECTS_EVERY == 0)
         if asked:
             self.on_answer()
-        if schedule.notifications and schedule.for_faults and not isinstance(failure, SwitchError):
+        if schedule.notifications and not isinstance(failure, SwitchError):
             self._subscribe(ocs, unit)
         unit.polls += 1
         if unit.polls == 1:
@@ -88,29 +96,35 @@ class Poller:
                 self._controller.events.emit("watch", f"No notifications, so polling only. {error}")
 
     def _poll_subnet(self) -> float | None:
-        """With detection off it still looks once, which lets the adapter learn its way around."""
-        reading = self._read_subnet()
-        self._observed.note_subnet(reading if self.schedule.for_faults else SubnetReading(reading.version))
+        began, self._subnet_rested = self._runtime.monotonic(), math.inf
+        reading, interval = self._read_subnet(), self.schedule.subnet_interval
+        now = self._runtime.monotonic()
+        rest_s = REST_PER_READING * (now - began)
+        self._observed.note_subnet(replace(reading, at=began, valid_until=now + interval + SUBNET_LATE_S + rest_s))
+        self._subnet_rested = now + max(1, rest_s)
         self._ready.ring()
-        return self.schedule.subnet_interval if self.schedule.for_faults and self._controller.subnet else None
+        return interval if self._controller.subnet else None
 
     def _read_subnet(self) -> SubnetReading:
         state, observed, subnet = self._state, self._observed, self._controller.subnet
         version, unsure = observed.next_version(), self._in_motion()
         try:
-            seen = subnet.links(state.plant, state.now.in_force) if subnet else None
+            survey = subnet.survey(state.plant, state.now.in_force) if subnet else None
         except SubnetError as error:
             return SubnetReading(version, error=str(error))
-        if seen is None:
+        if survey is None:
             return SubnetReading(version)
-        unsure -= {end for wire in seen for end in wire}
-        observed.subnet_shows(version, seen)
-        intent, visible = state.now.in_force, frozenset(end.device for wire in seen for end in wire)
+        unsure -= {end for wire in survey.links for end in wire}
+        observed.subnet_shows(version, survey.links)
+        intent, unsure = state.now.in_force, unsure | self._in_motion()
+        visible, up, down = judge_subnet(state.plant, intent, survey)
         # A switch that lost its role or its links to us must be seen again before it can vanish.
         playing = (name for name in self._known_to_subnet | visible if (r := intent.role_of(name)) and intent.peers(r))
-        self._known_to_subnet = set(playing)
-        vanished, missing = judge_subnet(state.plant, intent, seen, self._known_to_subnet, unsure | self._in_motion())
-        return SubnetReading(version, visible, frozenset(vanished), frozenset(missing))
+        self._known_to_subnet = {name for name in playing if state.plant.devices[name].is_switch}
+        since = {wire: observed.subnet.down.get(wire, version) for wire in down}
+        news = (wire.a for wire in down if since[wire] == version and unsure.isdisjoint(wire))
+        self.look_soon({state.plant.fibers[port].ocs for port in news if port in state.plant.fibers})
+        return SubnetReading(version, visible, up, since, frozenset(self._known_to_subnet - visible), frozenset(unsure))
 
     def _in_motion(self) -> set[Port]:
         """Ports whose link may be down because of what ofm is doing, or has yet to do."""

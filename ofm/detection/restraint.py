@@ -29,7 +29,12 @@ class Rules:
     mass_failure_hold: float = 600
     replace_hosts: bool = False
     mend_drift: bool = False
+    move_sick_links: bool = False
     clear_after: float = 10
+
+    @property
+    def acts(self) -> bool:
+        return self.mode in ("approve", "auto")
 
 
 @dataclass
@@ -37,6 +42,7 @@ class Verdict:
     ripe: list[str] = field(default_factory=list)
     """Targets whose hold-down has run out."""
     alerts: dict[str, str] = field(default_factory=dict)
+    flapping: list[str] = field(default_factory=list)
     next_due: float | None = None
     stopped: bool = False
 
@@ -63,8 +69,11 @@ class Restraint:
         self._since = {t: min(self._since.get(t, now), now if at is None else at) for t, at in sorted(targets.items())}
         for target, times in self.holds.recoveries.items():
             if len(times) >= rules.flap_count:
+                cause = "its power supply or its software" if target in self._plant.devices else "its transceiver"
+                verdict.flapping.append(target)
                 verdict.alerts[f"flapping/{target}"] = (
-                    f"{target} is flapping. It will be moved only if it stays down for {rules.flap_hold:g} s."
+                    f"{target} is flapping. The cause is likely {cause}, or a loose connector. It counts as dead only "
+                    f"if it stays down for {rules.flap_hold:g} s."
                 )
         if crowd := self._mass_failure(intent):
             self.holds = replace(self.holds, crowd=some(crowd), crowd_ended=math.inf)

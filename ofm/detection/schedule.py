@@ -12,8 +12,6 @@ class Schedule:
     interval: float = 1
     subnet_interval: float = 30
     notifications: bool = False
-    for_faults: bool = True
-    """If not, only the cross-connects are polled."""
     polls_per_second: float = 100
 
     def periods(self, plant: Plant) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from typing import Protocol
 
 from ofm.topology.canonical import Topology
@@ -13,3 +13,16 @@ class Publisher(Protocol):
 
     def publish(self, topology: Callable[[], Topology]) -> None:
         """Raises UpstreamError if the scheduler could not be told."""
+
+
+Choose = Callable[[Collection[str], Collection[str]], Collection[str]]
+"""From the hosts that ofm has drained for their health, and those that it may, to all that should be drained."""
+
+
+class HostKeeper(Protocol):
+    """One scheduler, told how its hosts are. It is called by one thread at a time."""
+
+    name: str
+
+    def tell(self, states: Mapping[str, str], choose: Choose | None) -> None:
+        """With no `choose`, nothing is drained or released. Raises UpstreamError."""

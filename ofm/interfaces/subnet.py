@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from ofm.errors import SubnetError
 from ofm.model.intent import Intent
-from ofm.model.plant import Plant, Wire
+from ofm.model.plant import Plant, Port, Wire
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,25 @@ class SubnetChange:
     """The fabric as it is lit now."""
     up: Sequence[Wire]
     down: Sequence[Wire]
+
+
+class Survey(NamedTuple):
+    links: set[Wire]
+    to_strangers: frozenset[Port] = frozenset()
+    """Switch ports with a link to something that cannot be named."""
+
+
+class Quality(NamedTuple):
+    """One port. What its manager does not say is None."""
+
+    lanes: int | None = None
+    lane_gbps: float | None = None
+    errors: int | None = None
+    """A running count of what it received damaged."""
+    downs: int | None = None
+    """A running count of the times that its link went down."""
+    full: bool = False
+    """An error counter has stopped at its highest value."""
 
 
 class LinksDown(SubnetError):
@@ -38,5 +57,8 @@ class SubnetManager(Protocol):
         It may be told the same again. While it waits, it calls `give_way`.
         """
 
-    def links(self, plant: Plant, intent: Intent) -> set[Wire] | None:
+    def survey(self, plant: Plant, intent: Intent) -> Survey | None:
         """The links that it sees now, or None if it cannot say."""
+
+    def quality(self, plant: Plant, intent: Intent) -> Mapping[Port, Quality]:
+        """The ports that have a link, as far as it can say."""

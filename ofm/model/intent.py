@@ -15,6 +15,8 @@ from ofm.names import natural
 
 Wiring = Mapping[str, Mapping[str, Port]]
 BY_LIGHT, BY_SUBNET = "light", "subnet"
+BY_POWER, BY_ERRORS = "power", "errors"
+"""A port that was lit, and sick. With no link it counts no errors, so only a person can clear those."""
 CLEARED = "cleared"
 """Stays in `condemned` once ofm has cleared a part, so that a person's `repair` of it is no error."""
 

@@ -2,7 +2,7 @@
 
 from emulator.in_process_driver import DirectSwitch
 from ofm.errors import SubnetError, SwitchError, UpstreamError
-from ofm.interfaces.subnet import LinksDown
+from ofm.interfaces.subnet import LinksDown, Quality, Survey
 from ofm.interfaces.superseding import give_way
 
 SWITCH_TIMEOUT_S, TIMEOUT_S = 10, 60
@@ -32,6 +32,7 @@ class World:
         self.subnet_hung = self.scheduler_hung = False
         self.sees_links = self.proves_links = False
         self.timeout_s = TIMEOUT_S
+        self.lanes, self.downs = {}, {}
         self.topology = None
         self.told = {}
         """Each wire that the subnet has heard of, and whether it was last told that it is up."""
@@ -55,10 +56,15 @@ class World:
         if self.proves_links and not self._wait(lambda: self.emulated.links_up() >= set(change.up)):
             raise LinksDown("Some links are down.", set(change.up) - self.emulated.links_up())
 
-    def links(self, plant, intent):
+    def survey(self, plant, intent):
         if not self._wait(lambda: not self.subnet_hung):
             raise SubnetError("The subnet manager does not answer.")
-        return self.emulated.links_up() if self.sees_links else None
+        return Survey(self.emulated.links_up()) if self.sees_links else None
+
+    def quality(self, plant, intent):
+        links = self.emulated.links_up() if self.sees_links else ()
+        lanes = {end: min(self.lanes.get(port, 4) for port in link) for link in links for end in link}
+        return {end: Quality(n, 100, self.emulated.errors[end], self.downs.get(end, 0)) for end, n in lanes.items()}
 
     def _reach_scheduler(self):
         if not self._wait(lambda: not self.scheduler_hung) or not self.scheduler_up:

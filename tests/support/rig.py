@@ -13,6 +13,9 @@ from ofm.detection.detector import Detector
 from ofm.detection.poller import Poller
 from ofm.detection.restraint import Rules
 from ofm.detection.schedule import Schedule
+from ofm.health.holding import Draining, Holding
+from ofm.health.verdicts import Limits
+from ofm.health.watch import HealthWatch
 from ofm.model.operation import Request
 from ofm.model.plant import Link
 from ofm.planning.drift import wanted_on
@@ -33,6 +36,7 @@ class Rig:
         self.journal, self.outside = journal or MemoryJournal(), World(self.emulated, self.clock)
         self.rules, self.timeouts = Rules(**rules), timeouts or Timeouts()
         self.planning_s, self.prepare_steps = 0, [Drain([self.outside])]
+        self.keepers, self.draining = [], Draining()
         self.runtime = None
         if start:
             self.restart()
@@ -57,11 +61,18 @@ class Rig:
         outside = self.surroundings(self.runtime)
         self.controller = Controller(self.fabric, POLICIES, outside, self.runtime, self.timeouts)
         self.state = self.controller.state
-        poller = Poller(self.controller, Schedule(subnet_interval=2, for_faults=self.rules.mode != "off"))
+        poller = Poller(self.controller, Schedule(subnet_interval=2))
         self.controller.start()
-        self.detector = Detector(self.controller, poller, self.rules)
+        self.health = HealthWatch(self.controller, Limits(counter_interval=10))
+        self.detector = detector = Detector(self.controller, poller, self.health, self.rules)
+        self.holding = Holding(
+            self.controller, self.health, self.keepers, self.draining, self.rules.acts, lambda: detector.paused
+        )
+        detector.other_alerts = self.holding.alerts
         self.controller.warm_up()
         poller.start(3)
+        self.health.start()
+        self.holding.start()
         self.detector.start()
         self.controller.publishing.request()
         self.watch(0)

@@ -113,7 +113,8 @@ def cabling(config: ConfigPath = DEFAULT_CONFIG, as_json: Json = False) -> None:
     site = SiteView(config)
     plant, tables = site.fabric.plant, site.cross_connects()
     power = {ocs: switch.power() for ocs, switch in site.switches.items()}
-    seen = open_subnet(site.config.subnet, site.base).links(plant, site.intent)
+    survey = open_subnet(site.config.subnet, site.base).survey(plant, site.intent)
+    seen = survey.links if survey else None
     faults = cabling_faults(plant, site.intent, tables, power, seen, site.config.dark_dbm)
     blind = [
         f"{ocs} has no power monitors, so its light was not checked." for ocs, readings in power.items() if not readings

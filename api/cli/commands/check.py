@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from api.cli.app import FabricPath, Json, app, show
-from api.cli.describe import count_line
+from api.cli.describe import count_line, cover_lines
 from ofm.errors import some
 
 PANEL = "Work on the tables"
@@ -16,21 +16,25 @@ PANEL = "Work on the tables"
 
 @app.command(rich_help_panel=PANEL)
 def check(fabric: FabricPath, as_json: Json = False) -> None:
-    """Report every error in the tables, and each switch role that no spare can fill."""
+    """Report every error in the tables, what each spare covers, and each switch role that none does."""
     from adapters.files.fabric_reader import read_fabric
     from ofm.model.optics import flaws_of
+    from ofm.planning.cover import Cover
     from ofm.planning.spares import unprotected
 
     loaded = read_fabric(fabric)
     bare = unprotected(loaded.plant, loaded.intent)
     lines = [f"The tables are valid: {count_line(loaded.counts())}."]
+    roles_of = Cover(loaded.plant, loaded.intent).roles_of
+    cover = {spare: {"roles": list(roles_of(spare))} for spare in loaded.plant.spares}
+    lines += [*(["Spares:"] if cover else []), *cover_lines(cover)]
     lines += [f"! {reason}" for reason in list(bare.values())[:50]]
     lines += [
         f"{len(bare)} roles are unprotected: {some(bare, 12)}." if bare else "Every switch role has a spare that fits."
     ]
     flaws = flaws_of(loaded.plant, loaded.links)
     lines += [f"! This link will not work: {flaw}." for flaw in flaws[:50]]
-    document = {"counts": loaded.counts(), "unprotected": list(bare), "reasons": bare, "optical": flaws}
+    document = {"counts": loaded.counts(), "unprotected": list(bare), "reasons": bare, "optical": flaws, "cover": cover}
     show(document, as_json, lines, ok=not flaws)
 
 

@@ -10,7 +10,7 @@ import typer
 
 from api.cli.app import DEFAULT_CONFIG, ConfigPath, Json, app, show, table
 from api.cli.client import Client
-from api.cli.describe import count_line, operation_lines, status_lines, subject
+from api.cli.describe import count_line, health_lines, operation_lines, status_lines, subject
 
 PANEL = "Run the controller"
 Limit = Annotated[int, typer.Option(min=1, max=10_000, help="How many of the newest to show.")]
@@ -33,9 +33,19 @@ def serve(config: ConfigPath = DEFAULT_CONFIG, as_json: Json = False) -> None:
 
 @app.command(rich_help_panel=PANEL)
 def status(config: ConfigPath = DEFAULT_CONFIG, as_json: Json = False) -> None:
-    """Show capacity, bindings, spares, drift and alerts."""
+    """Show capacity, hurt hosts, bindings, spares, drift and alerts."""
     document = Client(config).call("GET", "/v1/fabric?fresh=true")
     show(document, as_json, status_lines(document))
+
+
+@app.command(rich_help_panel=PANEL)
+def health(
+    device: Annotated[str | None, typer.Argument()] = None, config: ConfigPath = DEFAULT_CONFIG, as_json: Json = False
+) -> None:
+    """Show each part that is not seen to be up, with the evidence and its age. Or show all of one device."""
+    query = f"&device={quote(device, safe='')}" if device else ""
+    document = Client(config).call("GET", f"/v1/health?fresh=true{query}")
+    show(document, as_json, health_lines(document))
 
 
 @app.command(rich_help_panel=PANEL)

@@ -144,10 +144,14 @@ def emulate(
 @app.command(rich_help_panel=PANEL)
 def inject(
     fault: Annotated[
-        str, typer.Argument(help="kill, mend, hang, cut-tx, cut-rx, throttle, slow, refuse, lose-reply, ...")
+        str,
+        typer.Argument(help="kill, mend, hang, cut-tx, cut-rx, fade, errors, throttle, slow, refuse, lose-reply, ..."),
     ],
     target: Annotated[str, typer.Argument(metavar="DEVICE[:PORT]")],
-    amount: Annotated[float | None, typer.Option(help="Seconds for slow; the share left for throttle.")] = None,
+    amount: Annotated[
+        float | None,
+        typer.Option(help="Seconds for slow, dB for fade, a count for errors, the share left for throttle."),
+    ] = None,
     config: ConfigPath = DEFAULT_CONFIG,
     as_json: Json = False,
 ) -> None:

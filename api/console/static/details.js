@@ -24,16 +24,17 @@ export async function refreshDetails() {
   const device = await call(`device?name=${encodeURIComponent(devices[0])}`).catch((error) => error);
   if (devices !== selected) return;
   if (device instanceof Error) return show(panel, line(device.message, "error"));
-  const ports = device.ports.map((p) => [p.name + (p.failed ? " ✕" : ""), p.far_end, p.ocs ? `${p.ocs} ${p.ingress}/${p.egress}` : "direct", p.dbm?.toFixed(1)]);
+  const ports = device.ports.map((p) => [p.name + (p.failed ? " ✕" : ""), p.far_end, p.ocs ? `${p.ocs} ${p.ingress}/${p.egress}` : "direct", p.dbm?.toFixed(1), p.health.state]);
   const { hosts, rails, tenants } = device.dependents;
   show(
     panel,
     element("h2", {}, device.name),
     line([device.kind, device.model, device.role ? `plays ${device.role}` : "no role", device.state, device.tenant].filter(Boolean).join(" · "), "soft"),
+    line(`${device.health.evidence}${device.health.age_s === null ? "" : ` (seen ${Math.round(device.health.age_s)} s ago)`}`),
     line(hosts.length ? `Hosts that depend on it: ${some(hosts)}. Rails: ${some(rails, 4)}.` : "No host depends on it."),
     tenants.length > 0 && line(`Tenants: ${some(tenants)}.`),
     element("div", { className: "buttons" }, choicesFor(device)),
-    element("div", { className: "scroll", tabIndex: 0 }, table(["Port", "Far end", "OCS in/out", "dBm"], ports)),
+    element("div", { className: "scroll", tabIndex: 0 }, table(["Port", "Far end", "OCS in/out", "dBm", "Link"], ports)),
   );
 }
 

@@ -12,6 +12,9 @@ export function showStatus(status) {
   show(
     byId("summary"),
     tile("Capacity", `${Math.floor(1000 * status.capacity) / 10}%`, status.capacity < 1),
+    tile("Hosts cut", status.hosts.cut.length, status.hosts.cut.length),
+    tile("Hosts degraded", status.hosts.degraded.length, status.hosts.degraded.length),
+    tile("Links unknown", status.link_health.unknown, status.link_health.unknown),
     tile("Free spares", status.spares.length, !status.spares.length && status.counts.spares),
     tile("Unprotected", status.unprotected.length, status.unprotected.length),
     tile("Failed", status.failed.length, status.failed.length),
@@ -29,7 +32,7 @@ export function showStatus(status) {
     byId("alerts"),
     alerts.slice(0, 20).map((text) => element("li", {}, text)),
     alerts.length > 20 && element("li", {}, `${alerts.length - 20} more are in “ofm status”.`),
-    proposals.map(({ target }) => element("li", {}, button(`Review the failover of ${target}…`, () => propose("failover", { target })))),
+    proposals.map(({ target, checksum }) => element("li", {}, button(`Review the failover of ${target}…`, () => propose("failover", { target }, checksum)))),
   );
   if (byId("ocs").options.length !== status.ocs.length + 1) {
     byId("ocs").replaceChildren(new Option("Choose an OCS", ""), ...status.ocs.map((name) => new Option(name)));

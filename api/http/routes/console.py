@@ -18,9 +18,12 @@ from adapters.files.text import decode
 from adapters.reports.fabric_boxes import state_of
 from adapters.reports.fabric_picture import draw, stylesheet
 from api.daemon.daemon import Daemon
+from api.daemon.health_view import verdict_json
 from ofm.checks.dependents import trace
 from ofm.control.state import FabricState
 from ofm.errors import BadInput, NotFound
+from ofm.health.assessment import Health
+from ofm.health.verdicts import DOWN
 from ofm.model.plant import CrossConnect, Port, Wire
 from ofm.model.strict import Strict
 from ofm.names import natural
@@ -64,9 +67,7 @@ def console_routes(daemon: Daemon) -> APIRouter:
     def picture(width: Annotated[int, Query(ge=300, le=4000)] = 1200, operation: str = "") -> Response:
         """The fabric as SVG, without its stylesheet. The new links of `operation` are marked."""
         leader, shown = daemon.leader, daemon.journal.get(operation) if operation else None
-        svg = _picture(
-            leader.state, leader.state.view_version, width, leader.detector.down, shown.added if shown else ()
-        )
+        svg = _picture(leader.state, leader.health.now(), width, shown.added if shown else ())
         return Response(svg, headers=HEADERS, media_type="image/svg+xml")
 
     @router.get("/v1/device")
@@ -74,6 +75,7 @@ def console_routes(daemon: Daemon) -> APIRouter:
         """A device's role, fibers and power, and what depends on it."""
         leader = daemon.leader
         plant, intent = leader.state.plant, leader.state.intent
+        health = leader.health.now()
         found, role = plant.device(name), intent.role_of(name)
 
         def described(port: Port) -> dict[str, Any]:
@@ -81,7 +83,9 @@ def console_routes(daemon: Daemon) -> APIRouter:
             light = (
                 {**fiber._asdict(), "dbm": leader.observed.units[fiber.ocs].power.get(fiber.ingress)} if fiber else {}
             )
-            return {"name": port.name, "far_end": far and str(far), "failed": port in intent.failed_ports, **light}
+            verdict = health.judge.wire(Wire.between(port, far)) if far else health.judge.port(port)
+            marks = {"failed": port in intent.failed_ports, "health": verdict_json(leader, verdict)}
+            return {"name": port.name, "far_end": far and str(far), **marks, **light}
 
         names = sorted({*plant.fibered[name], *intent.links.get(name, ())}, key=natural)
         dependents = trace(plant, intent, name)
@@ -90,7 +94,8 @@ def console_routes(daemon: Daemon) -> APIRouter:
             "kind": found.kind,
             "model": found.model,
             "role": role,
-            "state": "ok" if found.kind == "ocs" else state_of(intent, name, leader.detector.down),
+            "state": _seen(health).get(name, "ok") if found.kind == "ocs" else state_of(intent, name, _seen(health)),
+            "health": verdict_json(leader, health.judge.device(name)),
             "tenant": intent.tenants.get(role or ""),
             "ports": [described(Port(name, port)) for port in names],
             "dependents": {key: getattr(dependents, key) for key in ("hosts", "rails", "tenants")},
@@ -131,5 +136,14 @@ def console_routes(daemon: Daemon) -> APIRouter:
 
 
 @lru_cache(maxsize=8)
-def _picture(state: FabricState, version: int, width: int, down: frozenset[str], moving: tuple[Wire, ...]) -> str:
-    return draw(state.plant, state.intent, width, down, state.unconnected(), set(moving), standalone=False)
+def _picture(state: FabricState, health: Health, width: int, moving: tuple[Wire, ...]) -> str:
+    wires = {wire: verdict.state for wire, verdict in health.wires.items()}
+    return draw(state.plant, state.intent, width, _seen(health), wires, set(moving), standalone=False)
+
+
+@lru_cache(maxsize=1)
+def _seen(health: Health) -> dict[str, str]:
+    """The picture's word for each device that is not up. A host is judged by its rails, unless it is itself dead."""
+    devices = {name: "dark" if v.state == DOWN else v.state for name, v in health.unwell_devices.items()}
+    hosts = {health.judge.intent.device_of(role): host.state for role, host in health.hosts.items()}
+    return devices | {name: state for name, state in hosts.items() if devices.get(name) != "dark"}

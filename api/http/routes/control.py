@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Request
@@ -28,6 +30,12 @@ class NewToken(Strict):
 class Alert(BaseModel):
     status: str = "firing"
     labels: dict[str, str] = Field(default_factory=dict)
+    fingerprint: str | None = None
+
+    @property
+    def identity(self) -> str:
+        """Alertmanager's fingerprint is a hash of the labels, so for a sender that gives none they serve."""
+        return hashlib.sha256(json.dumps(self.fingerprint or self.labels, sort_keys=True).encode()).hexdigest()[:32]
 
 
 class Alerts(BaseModel):
@@ -48,6 +56,7 @@ def control_routes(daemon: Daemon) -> APIRouter:
         leader = daemon.leader
         plant, intent = leader.state.plant, leader.state.intent
         answer: dict[str, list[str]] = {"firing": [], "resolved": [], "ignored": []}
+        reports: dict[str, str | None] = {}
         for alert in body.alerts:
             device, port = alert.labels.get("device", ""), alert.labels.get("port", "")
             target = f"{device}:{port}" if port else device
@@ -55,8 +64,9 @@ def control_routes(daemon: Daemon) -> APIRouter:
             if not known or (port and port not in plant.fibered[device] and port not in intent.links.get(device, {})):
                 answer["ignored"].append(target)
             else:
-                leader.observed.report(target, down=alert.status != "resolved")
+                reports[f"{alert.identity} {target}"] = None if alert.status == "resolved" else target
                 answer["resolved" if alert.status == "resolved" else "firing"].append(target)
+        leader.health.reports.take(reports)
         http.state.audit = ascii(answer)
         return answer
 

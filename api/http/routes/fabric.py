@@ -14,8 +14,12 @@ from fastapi.responses import JSONResponse, PlainTextResponse, StreamingResponse
 from adapters.files.fabric_reader import LINKS
 from adapters.files.fabric_writer import link_rows
 from api.daemon.daemon import Daemon
+from api.daemon.health_view import health_of
+from api.daemon.leader import Leader
 from api.daemon.status import status_of
 from ofm.checks.isolation_proof import breaches
+from ofm.errors import OfmError
+from ofm.planning.policy import Name
 from policies.topology.rewire import planned_links
 
 FRESH_WAIT_S = 1
@@ -27,6 +31,12 @@ HEARTBEAT_S = 3
 def fabric_routes(daemon: Daemon, stopping: Callable[[], bool]) -> APIRouter:
     router = APIRouter(tags=["fabric"])
 
+    def leader_after(a_fresh_look: bool) -> Leader:
+        leader = daemon.leader
+        if a_fresh_look and len(leader.state.plant.ocs_units) <= FRESH_UP_TO_UNITS:
+            leader.refresh(FRESH_WAIT_S)
+        return leader
+
     @router.get("/healthz", response_class=PlainTextResponse)
     async def health() -> str:
         return "OK\n"
@@ -37,16 +47,20 @@ def fabric_routes(daemon: Daemon, stopping: Callable[[], bool]) -> APIRouter:
 
     @router.get("/readyz", response_class=PlainTextResponse)
     async def ready() -> str:
-        """200 on the leader, and 503 on the standby."""
+        """200 on a leader that is well, and 503 on one that is not, or on the standby."""
+        if troubles := daemon.vitals.troubles():
+            raise OfmError(" ".join(troubles.values()))
         return f"Leading {daemon.leader.state.fingerprint}\n" if daemon.config.fabric else "OK\n"
 
     @router.get("/v1/fabric")
     def fabric(fresh: bool = False) -> JSONResponse:
         """The status. With `fresh`, up to 32 switches are read first."""
-        leader = daemon.leader
-        if fresh and len(leader.state.plant.ocs_units) <= FRESH_UP_TO_UNITS:
-            leader.refresh(FRESH_WAIT_S)
-        return JSONResponse(status_of(leader))
+        return JSONResponse(status_of(leader_after(fresh), daemon.vitals))
+
+    @router.get("/v1/health")
+    def fabric_health(device: Name | None = None, fresh: bool = False) -> JSONResponse:
+        """Each device, port, link and host that is not up, with the evidence and its age. Or all about one device."""
+        return JSONResponse(health_of(leader_after(fresh), device))
 
     @router.get("/v1/links")
     def links() -> JSONResponse:

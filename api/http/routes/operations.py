@@ -31,7 +31,7 @@ def operation_routes(daemon: Daemon) -> APIRouter:
         request = Request(kind, change.params(), http.state.caller.name, change.dry_run, key, change.checksum)
         http.state.audit = asked = f"{kind} {json.dumps(request.params)[:500]}"
         threads = for_faults if POLICIES[kind].rolls_forward else for_others
-        operation = await asyncio.wrap_future(threads.submit(daemon.leader.controller.submit, request))
+        operation = await asyncio.wrap_future(threads.submit(daemon.leader.submit, request))
         http.state.audit = f"{asked}: {operation.id} {operation.state}"
         return JSONResponse(operation.to_json(), 200 if operation.state in ("done", "planned", "running") else 409)
 

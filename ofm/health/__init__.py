@@ -1,0 +1,1 @@
+"""The one answer to how each part is doing, from what is seen."""

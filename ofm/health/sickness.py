@@ -1,0 +1,127 @@
+"""Watches the links that work for signs that they are sick, and stores what is normal for each."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+
+from ofm.control.controller import Controller
+from ofm.control.worker import Worker
+from ofm.errors import SubnetError
+from ofm.health.counters import Counters
+from ofm.health.fades import Fades, Signal, signals_of
+from ofm.health.verdicts import Ailment, Limits
+from ofm.model.plant import Port
+
+TICK_S, QUIET_S = 1, 10
+STORED_EACH_TICK = 20
+ACCEPTED_RATES = "accepted-rates"
+
+
+class Sickness:
+    """Power has one thread, and the counters another. They and `forget` hold its lock, never across a call to the
+    outside. Any thread may read the public attributes, which are replaced and never changed."""
+
+    def __init__(self, controller: Controller, limits: Limits) -> None:
+        self._state, self._observed, self._runtime = controller.state, controller.observed, controller.runtime
+        self._plant, self._journal, self._subnet = controller.state.plant, controller.journal, controller.subnet
+        self._limits, self._lock = limits, self._runtime.lock()
+        self.ailments: frozenset[Ailment] = frozenset()
+        self.counters_at: float | None = None
+        self.counters_error: str | None = None
+        self._fades = {ocs: Fades(limits.fade_db, self._stored_baselines(ocs)) for ocs in self._plant.ocs_units}
+        self._sampled = dict.fromkeys(self._fades, -math.inf)
+        self._stored_rates: dict[str, float] = json.loads(self._journal.setting(ACCEPTED_RATES) or "{}")
+        self._counters = Counters(self._plant, limits, dict(self._stored_rates))
+        self._counted: frozenset[Ailment] = frozenset()
+        self._counted_version = 0
+
+    def start(self) -> None:
+        Worker(self._runtime, "fades", self._follow_power).wake()
+        if self._subnet:
+            Worker(self._runtime, "counters", self._follow_counters).wake()
+
+    def forget(self, names: Iterable[str]) -> None:
+        """A person has vouched for these ports or OCS units: what they show next is normal."""
+        with self._lock:
+            for part in map(self._plant.named_part, names):
+                if isinstance(part, Port):
+                    self._counters.forget(part)
+                    if fiber := self._plant.fibers.get(part):
+                        self._fades[fiber.ocs].forget(lambda signal, own=fiber.ingress: signal.ingress == own)  # type: ignore[misc]
+                elif part in self._fades:
+                    self._fades[part].forget(lambda _: True)
+            self._counted = frozenset(self._counters.ailments())
+            self._conclude()
+
+    def _follow_power(self) -> float:
+        for ocs, reading in self._observed.units.items():
+            fades, table = self._fades[ocs], reading.cross_connects or {}
+            settled = reading.low is not None and not reading.light.blind
+            if settled and reading.at and reading.at > self._sampled[ocs] + (0 if fades.unsure else QUIET_S):
+                self._sampled[ocs] = reading.at
+                levels = signals_of(reading, self._plant.senders[ocs], self._observed.timeouts.dark_dbm)
+                with self._lock:
+                    if not levels.keys() >= fades.baselines.keys():
+                        fades.forget(lambda s, now=table: s.egress and now.get(s.ingress) != s.egress)  # type: ignore[misc]
+                    fades.sample(levels, reading.at)
+        with self._lock:
+            self._conclude()
+        self._store()
+        return TICK_S
+
+    def _follow_counters(self) -> float:
+        assert self._subnet
+        version, since = self._observed.next_version(), self._counted_version
+        try:
+            ports, self.counters_error = self._subnet.quality(self._plant, self._state.now.in_force), None
+        except SubnetError as error:
+            self.counters_error = str(error)
+            return self._limits.counter_interval
+
+        intent, now = self._state.now.in_force, self._runtime.monotonic()
+
+        def stirred(port: Port) -> bool:
+            return self._observed.stirred_since(since, filter(None, (port, intent.far_end(port))))
+
+        with self._lock:
+            self._counters.note(ports, intent, stirred, now)
+            self._counted, self._counted_version, self.counters_at = frozenset(self._counters.ailments()), version, now
+            self._conclude()
+        return self._limits.counter_interval
+
+    def _conclude(self) -> None:
+        ailments = self._counted.union(self._faded())
+        if ailments != self.ailments:
+            self.ailments = ailments
+            units = (self._plant.fibers[each.port].ocs for each in ailments if each.is_fade)
+            self._observed.note_ailing({*(str(each.port) for each in ailments), *units})
+
+    def _faded(self) -> Iterator[Ailment]:
+        for ocs, fades in self._fades.items():
+            for signal, db in fades.faded.items():
+                port = self._plant.senders[ocs][signal.ingress]
+                if signal.kind == "path":
+                    evidence = f"The light of {port} loses {db:.1f} dB more than it did inside {ocs}."
+                else:
+                    evidence = f"The light of {port} is {db:.1f} dB below its baseline."
+                yield Ailment(port, signal.kind, evidence)
+
+    def _stored_baselines(self, ocs: str) -> dict[Signal, float]:
+        """One whose monitor now has another port's fiber is dropped."""
+        senders, rows = self._plant.senders[ocs], json.loads(self._journal.setting(f"baselines/{ocs}") or "[]")
+        return {Signal(kind, i, e): level for kind, i, e, port, level in rows if str(senders.get(i)) == port}
+
+    def _store(self) -> None:
+        for ocs in [ocs for ocs, fades in self._fades.items() if fades.unsaved][:STORED_EACH_TICK]:
+            fades, senders = self._fades[ocs], self._plant.senders[ocs]
+            with self._lock:
+                stored = dict(fades.baselines)
+            rows = [(*signal, str(senders[signal.ingress]), round(level, 2)) for signal, level in stored.items()]
+            self._journal.set_setting(f"baselines/{ocs}", json.dumps(rows, separators=(",", ":")))
+            with self._lock:
+                fades.unsaved = fades.baselines != stored
+        if (rates := dict(self._counters.accepted)) != self._stored_rates:
+            self._journal.set_setting(ACCEPTED_RATES, json.dumps(rates))
+            self._stored_rates = rates
