@@ -20,9 +20,6 @@ def drain(names: Collection[str], reason: str) -> None:
 
 def release(nodes: Mapping[str, SlurmNode]) -> None:
     """A node that is also DOWN gets Slurm's own reason back, so that `ReturnToService` decides on it as usual."""
-    update_nodes([name for name, node in nodes.items() if "DRAIN" in node.state], "State=UNDRAIN")
-    update_nodes(
-        [name for name, node in nodes.items() if "DOWN" in node.state.split("+")],
-        "State=DOWN",
-        f"Reason={NOT_RESPONDING}",
-    )
+    down = [name for name, node in nodes.items() if "DOWN" in node.state.split("+")]
+    update_nodes([name for name, node in nodes.items() if "DRAIN" in node.state or name not in down], "State=UNDRAIN")
+    update_nodes(down, "State=DOWN", f"Reason={NOT_RESPONDING}")

@@ -8,6 +8,20 @@ groups:
       severity: critical
     annotations:
       summary: No controller holds the fabric, so no fault will be mended.
+  - alert: OfmStateUnusable
+    expr: ofm_state_usable == 0
+    for: 1m
+    labels:
+      severity: critical
+    annotations:
+      summary: The disk or database of ofm fails, so no fault will be mended.
+  - alert: OfmDetectorStalled
+    expr: ofm_detector_cycle_age_seconds > 15
+    for: 1m
+    labels:
+      severity: critical
+    annotations:
+      summary: The detector has stopped, so no fault will be noticed.
   - alert: OfmNeedsAttention
     expr: ofm_operations_needing_attention > 0
     for: 1m
@@ -23,12 +37,40 @@ groups:
     annotations:
       summary: Many switches went down together. Automatic action has stopped.
   - alert: OfmCapacityLost
-    expr: ofm_capacity_ratio < 1
+    expr: ofm_links{state="down"} > 0
     for: 5m
     labels:
       severity: warning
     annotations:
       summary: Links are down, and no spare has restored them.
+  - alert: OfmHostsCut
+    expr: ofm_hosts{state="cut"} > 0
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: Hosts have no working link.
+  - alert: OfmLinkSick
+    expr: ofm_alerts{kind=~"sick|flapping"} > 0
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: A link has faded, counts errors, runs slow or flaps.
+  - alert: OfmLostSight
+    expr: ofm_alerts{kind=~"blind|subnet"} > 0
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: Power monitors or the subnet manager cannot be read.
+  - alert: OfmJobsOnHurtHosts
+    expr: ofm_alerts{kind=~"drain-cap|scheduler"} > 0
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: A scheduler may still send jobs to hurt hosts.
   - alert: OfmDeviceDown
     expr: ofm_alerts{kind=~"down|cap"} > 0
     for: 1m
@@ -50,6 +92,13 @@ groups:
       severity: warning
     annotations:
       summary: No spare {{ $labels.kind }} is left.
+  - alert: OfmRoleUnprotected
+    expr: ofm_roles_cover_lost > 0
+    for: 15m
+    labels:
+      severity: warning
+    annotations:
+      summary: Roles have lost the last spare that could fill them.
   - alert: OfmSpareDark
     expr: ofm_alerts{kind="dark-spare"} > 0
     for: 5m

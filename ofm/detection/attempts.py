@@ -12,6 +12,7 @@ from ofm.control.controller import Controller
 from ofm.errors import OfmError, Stopped
 from ofm.model.operation import Operation, Request
 
+ACTOR = "detector"
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 2, 30
 log = logging.getLogger("ofm")
 

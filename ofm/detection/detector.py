@@ -11,21 +11,21 @@ from ofm.control.observed import LATE_S
 from ofm.control.worker import Worker, sparingly
 from ofm.detection import alerts as words
 from ofm.detection import standing
-from ofm.detection.attempts import Attempt, Attempts
+from ofm.detection.attempts import ACTOR, Attempt, Attempts
 from ofm.detection.cap import Cap
 from ofm.detection.evidence import looks_well, suspects
 from ofm.detection.holds import load_holds, store_holds
 from ofm.detection.poller import Poller
+from ofm.detection.previews import Previews
 from ofm.detection.restraint import Restraint, Rules, worth
-from ofm.detection.sick_links import sick_links
+from ofm.detection.sick_links import SickLinks
 from ofm.errors import some
 from ofm.health.assessment import Health
 from ofm.health.watch import HealthWatch
-from ofm.model.intent import BY_POWER, BY_SUBNET, CLEARED
-from ofm.model.operation import Operation, Request
+from ofm.model.intent import BY_SUBNET, CLEARED
+from ofm.model.operation import Request
 from ofm.model.plant import Port
 
-ACTOR = "detector"
 IDLE_S, BUSY_S = 1, 0.25
 SUBNET_WAIT_S = 60
 
@@ -40,7 +40,6 @@ class _Cycle:
     """Each target that is to be acted on, and the version from which a reading counts as fresh for it."""
     claimed: set[str] = field(default_factory=set)
     """The OCS units of the targets that come first."""
-    previews: dict[tuple[object, ...], Operation] = field(default_factory=dict)
     waiting: bool = False
     stopped: bool = False
 
@@ -69,7 +68,8 @@ class Detector:
         self._health_alerts: tuple[object, dict[str, str]] = None, {}
         self._well_since: dict[str, float] = {}
         self.wake = Worker(self._runtime, "detector", sparingly(self._runtime, self._cycle)).wake
-        self._attempts = Attempts(controller, self.wake)
+        self._attempts, self._previews = Attempts(controller, self.wake), Previews(controller)
+        self._sick_links = SickLinks(self._state, self._previews, self._attempts)
 
     def start(self) -> None:
         self._poller.on_answer = self.wake
@@ -112,6 +112,7 @@ class Detector:
         """It ends with a sentence, in `verdict`, that says what was done and why."""
         with self._lock:
             cycle = _Cycle(self._runtime.monotonic() + IDLE_S)
+            self._previews.begin_cycle()
             self._collect(cycle)
             ripe = self._weigh(cycle)
             for target in sorted(ripe, key=lambda t: worth(self._plant, self._state.intent, t), reverse=True):
@@ -165,15 +166,15 @@ class Detector:
         moves_left = self._cap.left(for_port) - sum(a.for_port == for_port for a in self._attempts.in_flight.values())
         if target in self._attempts.in_flight or self._controller.is_being_traded(device):
             cycle.waiting = True
-        elif intent.is_failed(self._plant.named_part(target)) and self._preview(target, cycle).state != "planned":
-            cycle.alerts[name] = words.marked(target, intent, self._preview(target, cycle))
+        elif intent.is_failed(self._plant.named_part(target)) and self._previews.of(target).state != "planned":
+            cycle.alerts[name] = words.marked(target, intent, self._previews.of(target))
         elif self._plant.kind(device) == "host" and not for_port and not self.rules.replace_hosts:
             cycle.alerts[name] = words.rebooting(target)
         elif self.rules.mode != "auto" or self.paused:
-            plan = self._preview(target, cycle)
+            plan = self._previews.of(target)
             cycle.alerts[name], proposal = words.proposed(target, plan, self.rules.mode, bool(self.paused))
             cycle.proposals |= {} if self.rules.mode == "off" else {target: proposal}
-        elif moves_left <= 0 and self._preview(target, cycle).stages:
+        elif moves_left <= 0 and self._previews.of(target).stages:
             cycle.alerts[f"cap/{target}"] = words.capped(target)
         elif not self._attempts.may_try(target):
             cycle.alerts[name] = words.not_moved(target)
@@ -189,20 +190,10 @@ class Detector:
             cycle.alerts.setdefault("subnet", f"The subnet's error counters cannot be read. {error}")
         if health.subnet_outdated:
             self._poller.refresh_subnet()
-        for name, message, finding in sick_links(health, self._state.intent, lambda t: self._preview(t, cycle)):
-            cycle.alerts[name] = message
-            if finding:
-                self._move_sick_link(str(finding.movable), finding.evidence, cycle)
-        for target in sorted(self._health.flapping - self._plant.devices.keys()):
-            self._move_sick_link(target, BY_POWER, cycle)
-
-    def _move_sick_link(self, target: str, evidence: str | None, cycle: _Cycle) -> None:
-        """One at a time, and only when no fault is waiting. With the checksum, a refusal marks nothing."""
+        cycle.alerts |= self._sick_links.alerts(health.findings)
         allowed = self.rules.move_sick_links and self.rules.mode == "auto" and not (self.paused or cycle.stopped)
-        quiet = not (self._attempts.in_flight or cycle.claimed or cycle.said) and self._attempts.may_try(target)
-        if allowed and quiet and self._cap.left(for_port=True) > 0 and (plan := self._preview(target, cycle)).stages:
-            request = Request("failover", {"target": target}, ACTOR, checksum=plan.checksum, evidence=evidence)
-            self._attempts.begin(target, Attempt(request, self._plant.units_of(self._plant.part(target)[0]), True))
+        if allowed and not (self._attempts.in_flight or cycle.claimed or cycle.said) and self._cap.left(True) > 0:
+            self._sick_links.move_one(health.findings, self._health.flapping)
 
     def _is_next(self, device: str, evidence: str | None, cycle: _Cycle) -> bool:
         """Targets that share an OCS, and so may want the same spare, go in the order of their worth."""
@@ -249,15 +240,6 @@ class Detector:
             drifted = {entry.pair.ocs for entry in self._state.all_drift() if entry.problem != "foreign"}
             if (units := sorted(drifted - self._observed.unreachable.keys())) and self._attempts.may_try(""):
                 self._attempts.begin("", Attempt(Request("sync", {"ocs": units}, ACTOR)))
-
-    def _preview(self, target: str, cycle: _Cycle) -> Operation:
-        """The plan that `ofm fault` would make. It is kept while nothing that it rests on changes."""
-        dark = frozenset(port for port in self._observed.dark_ports() if self._state.intent.is_free(port.device))
-        trails = tuple(self._controller.ledger.trails())
-        key = target, self._state.now.fingerprint, trails, dark, self._observed.suspected()
-        known = cycle.previews.get(key) or self._last.previews.get(key)
-        cycle.previews[key] = known or self._controller.preview(Request("failover", {"target": target}, ACTOR))
-        return cycle.previews[key]
 
     def _in_sight(self, target: str) -> bool:
         readings = [self._observed.units[ocs] for ocs in self._plant.units_of(self._plant.part(target)[0])]

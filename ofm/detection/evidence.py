@@ -40,17 +40,21 @@ def suspects(plant: Plant, intent: Intent, observed: Observed) -> dict[str, Susp
 
 
 def missing_links(plant: Plant, intent: Intent, observed: Observed) -> list[Wire]:
-    """Those that the subnet shows down, and that no mark, change, drift or silent OCS explains.
+    """Those that the subnet shows down, for which no mark or change is the cause, and nor is their OCS.
 
     Only a switch that it sees can show that, so whatever lies behind a dead switch is out of sight, not dead.
     """
-    subnet, silent = observed.subnet, observed.unreachable
+    subnet = observed.subnet
+
+    def ocs_has_answered(wire: Wire) -> bool:
+        reading = observed.units[plant.fibers[wire.a].ocs]
+        return reading.version > subnet.down[wire] and not reading.error and observed.joins(wire)
+
     return [
         wire
         for wire in sorted(subnet.down)
-        if intent.has_wire(wire) and intent.works(wire) and subnet.in_motion.isdisjoint(wire) and observed.joins(wire)
-        if not (wire.a in plant.fibers and plant.fibers[wire.a].ocs in silent)
-        if not observed.stirred_since(subnet.version, wire)
+        if intent.has_wire(wire) and intent.works(wire) and subnet.in_motion.isdisjoint(wire)
+        if (wire.a not in plant.fibers or ocs_has_answered(wire)) and not observed.stirred_since(subnet.version, wire)
     ]
 
 

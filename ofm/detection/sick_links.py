@@ -1,34 +1,55 @@
-"""What to say of each link that works and is sick, and whether a spare port would help it."""
+"""Links that work and are sick: what to say of each, and by choice its move to a spare port."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Collection
 
+from ofm.control.state import FabricState
+from ofm.detection.attempts import ACTOR, Attempt, Attempts
+from ofm.detection.previews import Previews
 from ofm.detection.standing import MAX_OF_A_KIND
-from ofm.health.assessment import Health
 from ofm.health.diagnosis import Finding
-from ofm.model.intent import BY_ERRORS, Intent
-from ofm.model.operation import Operation
+from ofm.model.intent import BY_ERRORS, BY_POWER
+from ofm.model.operation import Request
 from ofm.model.plant import Port
 
 
-def sick_links(
-    health: Health, intent: Intent, preview: Callable[[str], Operation]
-) -> Iterator[tuple[str, str, Finding | None]]:
-    """Each alert's name and message, with its finding if a move would help."""
-    for finding in health.findings[:MAX_OF_A_KIND]:
-        port, advice, helps = finding.movable, "", False
-        if port and finding.evidence == BY_ERRORS and _was_moved_for_errors(intent, port):
-            advice = f" Its link was moved before, and that did not help: check {intent.far_end(port)} too."
-        elif port and intent.far_end(port):
-            helps = bool((plan := preview(str(port))).stages)
-            advice = f" `ofm fault {port}` moves its link to a spare port." if helps else f" {plan.reason}"
-        yield f"sick/{finding.part}", finding.message + advice, finding if helps else None
-    if len(health.findings) > MAX_OF_A_KIND:
-        yield "sick/more", f"{len(health.findings) - MAX_OF_A_KIND} more links are sick. `ofm health` lists them.", None
+class SickLinks:
+    """It belongs to the detector, and is used under the detector's lock."""
 
+    def __init__(self, state: FabricState, previews: Previews, attempts: Attempts) -> None:
+        self._state, self._previews, self._attempts = state, previews, attempts
 
-def _was_moved_for_errors(intent: Intent, port: Port) -> bool:
-    place = intent.role_port(port)
-    left = (each for each in intent.failed_ports if each.device == port.device)
-    return bool(place and place.name != port.name) and any(intent.condemned.get(str(p)) == BY_ERRORS for p in left)
+    def alerts(self, findings: list[Finding]) -> dict[str, str]:
+        found = {f"sick/{each.part}": each.message + self._advice(each) for each in findings[:MAX_OF_A_KIND]}
+        if len(findings) > MAX_OF_A_KIND:
+            found["sick/more"] = f"{len(findings) - MAX_OF_A_KIND} more links are sick. `ofm health` lists them."
+        return found
+
+    def move_one(self, findings: list[Finding], flapping: Collection[str]) -> None:
+        """It carries the plan's checksum, so that if no port is free after all, a working link is not marked."""
+        plant = self._state.plant
+        sick = [(f.movable, f.evidence) for f in findings[:MAX_OF_A_KIND] if not self._was_moved_in_vain(f)]
+        for port, evidence in [*sick, *((part, BY_POWER) for part in map(plant.named_part, sorted(flapping)))]:
+            if isinstance(port, Port) and self._state.intent.far_end(port) and self._attempts.may_try(str(port)):
+                plan = self._previews.of(str(port), evidence)
+                if plan.stages:
+                    request = Request("failover", plan.params, ACTOR, checksum=plan.checksum, evidence=evidence)
+                    self._attempts.begin(str(port), Attempt(request, plant.units_of(port.device), for_port=True))
+                    return
+
+    def _advice(self, finding: Finding) -> str:
+        port = finding.movable
+        if port is None or (far := self._state.intent.far_end(port)) is None:
+            return ""
+        if self._was_moved_in_vain(finding):
+            return f" Its link was moved before, and that did not help: check {far} too."
+        plan = self._previews.of(str(port), finding.evidence)
+        return f" `ofm fault {port}` moves its link to a spare port." if plan.stages else f" {plan.reason}"
+
+    def _was_moved_in_vain(self, finding: Finding) -> bool:
+        intent, port = self._state.intent, finding.movable
+        if port is None or finding.evidence != BY_ERRORS or (place := intent.role_port(port)) is None:
+            return False
+        left = (str(each) for each in intent.failed_ports if each.device == port.device)
+        return place.name != port.name and any(intent.condemned.get(name) == BY_ERRORS for name in left)

@@ -68,17 +68,13 @@ def _protection(health: Health) -> Iterator[Alert]:
 
 
 def of_links(controller: Controller, judge: Judge, suspects: Collection[str]) -> Iterator[Alert]:
-    """Links that the subnet shows down, once their OCS has been asked and has shown no cause."""
-    plant, observed = judge.plant, controller.observed
-    since = observed.subnet.down if judge.subnet.version else {}
-
-    def unexplained(wire: Wire) -> bool:
-        if wire not in since or any(end.device in suspects or str(end) in suspects for end in wire):
-            return False
-        ocs = plant.fibers[wire.a].ocs if wire.a in plant.fibers else None
-        return ocs is None or (ocs not in judge.lost and observed.units[ocs].version > since[wire])
-
-    missing = set(filter(unexplained, missing_links(plant, judge.intent, observed)))
+    """Links that the subnet shows down, while the light shows no cause."""
+    plant, down = judge.plant, missing_links(judge.plant, judge.intent, controller.observed)
+    missing = {
+        wire
+        for wire in down
+        if wire in judge.subnet.down and not any(end.device in suspects or str(end) in suspects for end in wire)
+    }
     for ocs in sorted({plant.fibers[wire.a].ocs for wire in missing if wire.a in plant.fibers}):
         own = (through := judge.wires_on(ocs)) & missing
         if len(own) >= FEWEST_OF_AN_OCS and through.isdisjoint(judge.subnet.up) and not _shared_device(own):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from statistics import median
 from typing import Literal, NamedTuple
 
@@ -43,9 +43,9 @@ def signals_of(reading: Reading, senders: Mapping[int, Port], dark_dbm: float) -
 class Fades:
     """One thread uses it. A baseline follows the light up and never down, so that no fade is too slow to see."""
 
-    def __init__(self, fade_db: float, baselines: dict[Signal, float]) -> None:
+    def __init__(self, fade_db: float, baselines: dict[Signal, float], faded: dict[Signal, float]) -> None:
         self._fade_db, self.baselines = fade_db, baselines
-        self.faded: dict[Signal, float] = {}
+        self.faded = faded
         """How many dB each has lost."""
         self.unsaved = False
         self._runs: dict[Signal, tuple[Side, float, list[float]]] = {}
@@ -77,15 +77,16 @@ class Fades:
         return "low" if abs(lost - self.faded[signal]) > RISE_DB else None
 
     def _believe(self, signal: Signal, side: Side, level: float) -> None:
+        self.unsaved = True
         if side == "low":
             self.faded[signal] = self.baselines[signal] - level
         elif side == "back":
             del self.faded[signal]
         else:
-            self.baselines[signal], self.unsaved = level, True
+            self.baselines[signal] = level
 
-    def forget(self, outdated: Callable[[Signal], object]) -> None:
-        for signal in list(filter(outdated, self.baselines)):
+    def forget(self, signals: Iterable[Signal]) -> None:
+        for signal in signals:
             del self.baselines[signal]
             self.faded.pop(signal, None)
             self.unsaved = True

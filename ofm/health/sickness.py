@@ -30,7 +30,7 @@ class Sickness:
         self.ailments: frozenset[Ailment] = frozenset()
         self.counters_at: float | None = None
         self.counters_error: str | None = None
-        self._fades = {ocs: Fades(limits.fade_db, self._stored_baselines(ocs)) for ocs in self._plant.ocs_units}
+        self._fades = {ocs: self._stored_fades(ocs) for ocs in self._plant.ocs_units}
         self._sampled = dict.fromkeys(self._fades, -math.inf)
         self._stored_rates: dict[str, float] = json.loads(self._journal.setting(ACCEPTED_RATES) or "{}")
         self._counters = Counters(self._plant, limits, dict(self._stored_rates))
@@ -49,9 +49,10 @@ class Sickness:
                 if isinstance(part, Port):
                     self._counters.forget(part)
                     if fiber := self._plant.fibers.get(part):
-                        self._fades[fiber.ocs].forget(lambda signal, own=fiber.ingress: signal.ingress == own)  # type: ignore[misc]
+                        fades = self._fades[fiber.ocs]
+                        fades.forget([signal for signal in fades.baselines if signal.ingress == fiber.ingress])
                 elif part in self._fades:
-                    self._fades[part].forget(lambda _: True)
+                    self._fades[part].forget(list(self._fades[part].baselines))
             self._counted = frozenset(self._counters.ailments())
             self._conclude()
 
@@ -63,8 +64,8 @@ class Sickness:
                 self._sampled[ocs] = reading.at
                 levels = signals_of(reading, self._plant.senders[ocs], self._observed.timeouts.dark_dbm)
                 with self._lock:
-                    if not levels.keys() >= fades.baselines.keys():
-                        fades.forget(lambda s, now=table: s.egress and now.get(s.ingress) != s.egress)  # type: ignore[misc]
+                    unread = fades.baselines.keys() - levels.keys()
+                    fades.forget([s for s in unread if s.egress and table.get(s.ingress) != s.egress])
                     fades.sample(levels, reading.at)
         with self._lock:
             self._conclude()
@@ -108,20 +109,24 @@ class Sickness:
                     evidence = f"The light of {port} is {db:.1f} dB below its baseline."
                 yield Ailment(port, signal.kind, evidence)
 
-    def _stored_baselines(self, ocs: str) -> dict[Signal, float]:
-        """One whose monitor now has another port's fiber is dropped."""
+    def _stored_fades(self, ocs: str) -> Fades:
+        """A baseline whose monitor now has another port's fiber is dropped."""
         senders, rows = self._plant.senders[ocs], json.loads(self._journal.setting(f"baselines/{ocs}") or "[]")
-        return {Signal(kind, i, e): level for kind, i, e, port, level in rows if str(senders.get(i)) == port}
+        kept = {Signal(kind, i, e): levels for kind, i, e, port, *levels in rows if str(senders.get(i)) == port}
+        faded = {signal: lost for signal, (_, lost) in kept.items() if lost}
+        return Fades(self._limits.fade_db, {signal: level for signal, (level, _) in kept.items()}, faded)
 
     def _store(self) -> None:
         for ocs in [ocs for ocs, fades in self._fades.items() if fades.unsaved][:STORED_EACH_TICK]:
             fades, senders = self._fades[ocs], self._plant.senders[ocs]
             with self._lock:
-                stored = dict(fades.baselines)
-            rows = [(*signal, str(senders[signal.ingress]), round(level, 2)) for signal, level in stored.items()]
+                levels, faded = dict(fades.baselines), dict(fades.faded)
+            rows = [
+                (*s, str(senders[s.ingress]), round(dbm, 2), round(faded.get(s, 0), 2)) for s, dbm in levels.items()
+            ]
             self._journal.set_setting(f"baselines/{ocs}", json.dumps(rows, separators=(",", ":")))
             with self._lock:
-                fades.unsaved = fades.baselines != stored
+                fades.unsaved = (fades.baselines, fades.faded) != (levels, faded)
         if (rates := dict(self._counters.accepted)) != self._stored_rates:
             self._journal.set_setting(ACCEPTED_RATES, json.dumps(rates))
             self._stored_rates = rates

@@ -22,7 +22,8 @@ def test_ufm_is_pending_until_it_lists_the_new_links(site):
     links = []
 
     def listing(request):
-        assert request.path == "/ufmRestV3/resources/links"
+        if request.path != "/ufmRestV3/resources/links":
+            return 404, {}
         return 200, [
             {
                 f"{side}_{key}": value
@@ -76,3 +77,56 @@ def test_under_real_opensm_a_hung_switch_is_found_and_a_hung_spare_is_passed_ove
     running.serve().plant.hang("spare-leaf1")
     running.plant.hang("leaf3")
     until(lambda: running.ofm("status")["bindings"] == {"leaf3": "spare-leaf2"})
+
+
+def alerts_of(running):
+    return {alert["name"]: alert["message"] for alert in running.ofm("status")["alerts"]}
+
+
+def test_real_diagnostics_show_errors_a_narrow_link_and_a_dead_direct_cable(site):
+    quick = {"detection": {"mode": "shadow", "subnet_interval": 0.5}, "health": {"counter_interval": 0.5}}
+    running = site(clos(direct_hosts=True, spines=3), opensm=True, **quick).serve()
+    until(lambda: running.daemon.leader.health.sickness.counters_at)
+    assert running.ofm("status")["capacity"] == 1
+    running.plant.damage("leaf2:3", 500)
+    running.plant.cut("host8:1")
+    until(lambda: len(alerts_of(running)) == 2)
+    running.lab.subnet.managers[0].send_signal(signal.SIGSTOP)  # Its next sweep would widen the link again.
+    running.lab.subnet.run(running.lab.manager_port, "ibportstate", "-D", "0,1", "4", "width", "1")
+    until(lambda: len(alerts_of(running)) == 3)
+    alerts = alerts_of(running)
+    assert "500 errors" in alerts["sick/leaf2:3"] and "(1x 2.5), not 10" in alerts["sick/leaf1:4 - spine2:1"]
+    assert "no OCS can help" in alerts["link/host8:1 - leaf4:2"] and running.ofm("status")["hosts"]["cut"] == ["host8"]
+
+
+def test_ufms_counters_and_rates_are_read_and_a_host_that_it_cannot_name_is_still_up(site):
+    fabric, errors = clos(direct_hosts=True, spines=3), {}
+    guids = {name: f"{number:016x}" for number, name in enumerate(fabric.plant.devices, 1)}
+    names = {end: f"{guids[end.device]}_{end.name}" for link in fabric.links for end in link}
+
+    def end(side, port):
+        description = "MT4129 ConnectX7" if port.device.startswith("host") else f"{port.device}:1"
+        return {
+            f"{side}_guid": guids[port.device],
+            f"{side}_port": port.name,
+            f"{side}_port_node_description": description,
+        }
+
+    def ufm(request):
+        counters = {n: {"statistics": {"Infiniband_SymbolErrors": errors.get(str(p), 7)}} for p, n in names.items()}
+        speeds = {name: "HDR" if str(port) in ("leaf1:4", "spine2:1") else "NDR" for port, name in names.items()}
+        return 200, {
+            "resources/links": [end("source", a) | end("destination", b) for a, b in fabric.links],
+            "resources/ports": [{"name": n, "active_speed": s, "active_width": "4x"} for n, s in speeds.items()],
+            "monitoring/session/0/data": {"2026-01-01 00:00:00": {"Port": counters}},
+        }[request.path.removeprefix("/ufmRestV3/")]
+
+    with mock_http(ufm) as server:
+        running = site(
+            fabric, subnet={"kind": "ufm", "url": server.url, "token": "t"}, health={"counter_interval": 0.2}
+        )
+        running.serve()
+        assert "200 Gb/s (4x 50), not 400" in until(lambda: alerts_of(running))["sick/leaf1:4 - spine2:1"]
+        errors["host3:1"] = 307
+        assert "host3:1 has received 300" in until(lambda: alerts_of(running).get("sick/host3:1 - leaf2:1"))
+        assert running.ofm("status")["capacity"] == 1

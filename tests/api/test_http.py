@@ -94,3 +94,36 @@ def test_an_alertmanager_alert_waits_for_approval(site):
     assert running.ofm("history") == []
     assert running.ofm("approve", "leaf3")["bindings"] == {"leaf3": "spare-leaf1"}
     assert {"alert", "operation"} <= {event["type"] for event in running.http("GET", "/v1/events").json()}
+
+
+def test_one_resolved_alert_does_not_clear_another_and_both_outlast_a_restart(site):
+    running = site(detection={"mode": "shadow"})
+    process = running.spawn()
+
+    def send(status, *fingerprints):
+        alerts = [{"status": status, "labels": {"device": "leaf3"}, "fingerprint": each} for each in fingerprints]
+        running.http("POST", "/v1/alertmanager", json={"alerts": alerts}).raise_for_status()
+        return running.ofm("health", "leaf3")["devices"][0]["state"]
+
+    assert send("firing", "a1", "b2") == "down"
+    process.kill()
+    process.wait()
+    running.spawn()
+    assert (send("resolved", "a1"), send("resolved", "b2"), send("firing", "a1")) == ("down", "up", "down")
+    running.ofm("repair", "leaf3")
+    assert running.ofm("status")["capacity"] == 1, "a person can take back a report whose end never came"
+
+
+@pytest.mark.parametrize("recovered", [True, False])
+def test_an_approval_stands_only_while_the_switch_is_still_dead(site, recovered):
+    running = site(detection={"mode": "approve", "hold_down": 0, "interval": 3600}).serve()
+    running.plant.kill("leaf3")
+    (proposal,) = until(lambda: running.ofm("status")["proposals"])
+    body = {"device": "leaf3", "checksum": proposal["checksum"]}
+    reviewed = running.http("POST", "/v1/faults", json={**body, "dry_run": True}).json()["checksum"]
+    running.plant.mend("leaf3") if recovered else None
+    for _ in range(2):
+        key = {"Idempotency-Key": "once"}
+        reply = running.http("POST", "/v1/faults", json={**body, "checksum": reviewed}, headers=key)
+        assert ("Nothing is proposed" in reply.text, reply.status_code) == (recovered, 404 if recovered else 200)
+    assert len(running.ofm("history")) == (not recovered)

@@ -9,8 +9,12 @@ from ofm.model.plant import Device, Fiber, Link, Plant, Port
 OCS_SIZE = 192
 
 
-def clos(leaves=4, spines=2, hosts=2, parallel=1, units=1, spares=1, direct_hosts=False, cores=0, extra=1, rng=None):
-    """`hosts` for each leaf. Each device has `extra` unused ports on each OCS that it uses."""
+def clos(
+    leaves=4, spines=2, hosts=2, parallel=1, units=1, spares=1, direct_hosts=False, cores=0, extra=1, rng=None, rails=1
+):
+    """`hosts` for each leaf, with further `rails` to the next leaves.
+
+    Each device has `extra` unused ports on each OCS that it uses."""
     kinds = {"host": leaves * hosts, "leaf": leaves, "spine": spines, "core": cores}
     devices = [Device(f"{kind}{n}", kind) for kind, count in kinds.items() for n in range(1, count + 1)]
     used, on_ocs, links = Counter(), {}, []
@@ -26,8 +30,8 @@ def clos(leaves=4, spines=2, hosts=2, parallel=1, units=1, spares=1, direct_host
         links.append(Link.between(port(one, ocs), port(other, ocs)))
 
     for leaf in range(leaves):
-        for n in range(hosts):
-            join(f"host{leaf * hosts + n + 1}", f"leaf{leaf + 1}", n, not direct_hosts)
+        for n, rail in itertools.product(range(hosts), range(rails)):
+            join(f"host{leaf * hosts + n + 1}", f"leaf{(leaf + rail) % leaves + 1}", n + rail, not direct_hosts)
         for spine, n in itertools.product(range(spines), range(parallel)):
             join(f"leaf{leaf + 1}", f"spine{spine + 1}", spine * parallel + n)
     for spine, core in itertools.product(range(spines), range(cores)):

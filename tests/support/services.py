@@ -175,6 +175,12 @@ class KubeApiServer(Daemons):
         path.chmod(0o600)
         return path
 
+    def start_scheduler(self):
+        self.spawn(
+            "kube-scheduler", f"--kubeconfig={self.kubeconfig('admin')}", "--secure-port=0", "--leader-elect=false"
+        )
+        return self.processes[-1]
+
     def add_nodes(self, names, **metadata):
         self.admin.each(
             lambda name: self.admin.call("POST", NODES, {"metadata": {"name": name, **metadata}}), list(names)

@@ -40,6 +40,11 @@ class Clock:
         if runtime := getattr(getcurrent(), "runtime", None):
             runtime.require_alive()
 
+    def skip(self, seconds):
+        """Time passes, and nothing runs."""
+        self.time += seconds
+        self._timers = [(due + seconds, *rest) for due, *rest in self._timers]
+
     def wake(self, waiter):
         if waiter:
             self._ready.append(waiter)

@@ -104,7 +104,7 @@ def test_a_name_is_text_a_viewer_only_views_and_a_lost_connection_catches_up(pag
     page.goto(running.url)
     sign_in(page, running.ofm("token", "create", "guest")["token"])
     expect(page.get_by_role("button", name="Sign out guest (viewer)")).to_be_visible()
-    box(page, name).click()
+    box(page, f"{name}, unknown").click()
     expect(page.locator("#details h2")).to_have_text(name)
     expect(page.locator("#details button, #action:visible, main script, main img")).to_have_count(0)
     server.kill()

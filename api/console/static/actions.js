@@ -23,6 +23,7 @@ const ACTIONS = {
   undo: ["Undo", { name: "operation", label: "Operation id" }, floor],
   sync: ["Mend the drift"],
 };
+let approving;
 let formVersion = 0;
 
 export function offerActions() {
@@ -33,9 +34,11 @@ export function offerActions() {
   if (kinds.length) showFields();
 }
 
-export function propose(kind, values) {
+// With a proposal's checksum, the plan is refused once the part has recovered.
+export function propose(kind, values, checksum) {
   byId("kind").value = kind;
   showFields(values);
+  approving = checksum;
   byId("action").requestSubmit();
 }
 
@@ -54,6 +57,7 @@ function showFields(values = {}) {
 
 function forgetPlan() {
   formVersion += 1;
+  approving = undefined;
   byId("review").replaceChildren();
 }
 
@@ -115,9 +119,9 @@ byId("action").onsubmit = (event) => {
   event.preventDefault();
   reviewing("Planning…", async () => {
     const body = await formBody();
-    const plan = await send({ ...body, dry_run: true });
+    const plan = await send({ ...body, dry_run: true, checksum: approving });
     if (plan.state !== "planned") {
-      return [line(plan.reason, "error"), body.kind === "failover" && button("Report it anyway", () => apply(body, null))];
+      return [line(plan.reason, "error"), body.kind === "failover" && !approving && button("Report it anyway", () => apply(body, null))];
     }
     const choices = [button("Apply", () => apply(body, plan.checksum), "primary"), button("Discard", forgetPlan)];
     return [...describe(plan), element("div", { className: "buttons" }, choices)];
