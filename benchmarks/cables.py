@@ -21,7 +21,7 @@ from tests.support.samples import SAMPLES
 
 TRACE = SAMPLES / "traces/infinitehbd-faults.json"
 SEED, LEAVES, HOSTS_PER_LEAF, RAILS = 1, 50, 8, 8
-DAY_S, PLAYED_S = 86_400, 30
+DAY_S, PLAYED_S = 86_400, 26
 LAUNCH_DBM, LAUNCH_SPREAD_DB, JITTER_DB, DAILY_SWING_DB, AGING_DB_A_YEAR = 1, 1, 0.15, 0.4, 0.3
 BAD_READINGS_A_YEAR, DIPS_A_YEAR = 12, 1
 """For each port."""
@@ -132,6 +132,7 @@ def run() -> Iterator[str]:
         now = [fault for fault in faults if fault.lasts(day)]
         well = sorted(light.index.keys() - {fault.port for fault in now})
         light.begin_day(day, [*(loss for f in now for loss in losses_of(f, day, rng)), *harmless_losses(well, rng)])
+        rig.controller.readers.read(rig.switches, power=True)  # Or the readings would be a day old.
         rig.watch(PLAYED_S)
         named = [alert.partition("/")[2] for alert in alerts]
         for fault in now:

@@ -25,7 +25,7 @@ def of_the_controller(controller: Controller) -> dict[str, str]:
         alerts[f"blind/{ocs}"] = f"{ocs} reads every port as dark. Its monitors are ignored until that ends."
     if observed.subnet.error:
         alerts["subnet"] = f"The subnet cannot be read. {observed.subnet.error}"
-    elif observed.subnet.version and controller.subnet and controller.runtime.monotonic() > observed.subnet.valid_until:
+    elif observed.subnet.visible and controller.runtime.monotonic() > observed.subnet.valid_until:
         alerts["subnet"] = "The subnet manager does not answer, so what it said last no longer counts."
     if drifted := sorted({entry.pair.ocs for entry in state.all_drift()}):
         alerts["drift"] = f"The cross-connects of {some(drifted)} differ from the intent. See `ofm status`."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from statistics import median
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from ofm.control.observed import Reading
 from ofm.model.plant import Port
@@ -16,27 +16,24 @@ RECOVERED_SHARE = 2 / 3
 """A fade ends when it is less than this share of the limit, so that noise at the limit does not come and go."""
 
 Side = Literal["new", "low", "high", "back"]
-
-
-class Signal(NamedTuple):
-    kind: Literal["sent", "through", "path"]
-    ingress: int
-    egress: int = 0
+Signal = tuple[Literal["sent", "through", "path"], int, int]
+"""What is measured, the ingress, and the egress or 0. A plain tuple, as one is made for each monitor that is read."""
 
 
 def signals_of(reading: Reading, senders: Mapping[int, Port], dark_dbm: float) -> dict[Signal, float]:
     """With a monitor on both sides, the loss between them belongs to the OCS alone. Dark is not a fade."""
-    power, table, found = reading.power, reading.cross_connects or {}, {}
+    power, table = reading.power, reading.cross_connects or {}
+    found: dict[Signal, float] = {}
     for ingress in senders:
         egress = table.get(ingress, 0)
         sent, through = power.get(ingress), power.get(egress)
         if sent is None:
             if through is not None and through >= dark_dbm:
-                found[Signal("through", ingress, egress)] = through
+                found["through", ingress, egress] = through
         elif sent >= dark_dbm:
-            found[Signal("sent", ingress)] = sent
+            found["sent", ingress, 0] = sent
             if through is not None:
-                found[Signal("path", ingress, egress)] = through - sent
+                found["path", ingress, egress] = through - sent
     return found
 
 

@@ -10,7 +10,7 @@ from ofm.control.controller import Controller
 from ofm.control.worker import Worker
 from ofm.errors import SubnetError
 from ofm.health.counters import Counters
-from ofm.health.fades import Fades, Signal, signals_of
+from ofm.health.fades import Fades, signals_of
 from ofm.health.verdicts import Ailment, Limits
 from ofm.model.plant import Port
 
@@ -50,7 +50,7 @@ class Sickness:
                     self._counters.forget(part)
                     if fiber := self._plant.fibers.get(part):
                         fades = self._fades[fiber.ocs]
-                        fades.forget([signal for signal in fades.baselines if signal.ingress == fiber.ingress])
+                        fades.forget([(kind, i, e) for kind, i, e in fades.baselines if i == fiber.ingress])
                 elif part in self._fades:
                     self._fades[part].forget(list(self._fades[part].baselines))
             self._counted = frozenset(self._counters.ailments())
@@ -65,7 +65,7 @@ class Sickness:
                 levels = signals_of(reading, self._plant.senders[ocs], self._observed.timeouts.dark_dbm)
                 with self._lock:
                     unread = fades.baselines.keys() - levels.keys()
-                    fades.forget([s for s in unread if s.egress and table.get(s.ingress) != s.egress])
+                    fades.forget([(kind, i, e) for kind, i, e in unread if e and table.get(i) != e])
                     fades.sample(levels, reading.at)
         with self._lock:
             self._conclude()
@@ -101,18 +101,18 @@ class Sickness:
 
     def _faded(self) -> Iterator[Ailment]:
         for ocs, fades in self._fades.items():
-            for signal, db in fades.faded.items():
-                port = self._plant.senders[ocs][signal.ingress]
-                if signal.kind == "path":
+            for (kind, ingress, _), db in fades.faded.items():
+                port = self._plant.senders[ocs][ingress]
+                if kind == "path":
                     evidence = f"The light of {port} loses {db:.1f} dB more than it did inside {ocs}."
                 else:
                     evidence = f"The light of {port} is {db:.1f} dB below its baseline."
-                yield Ailment(port, signal.kind, evidence)
+                yield Ailment(port, kind, evidence)
 
     def _stored_fades(self, ocs: str) -> Fades:
         """A baseline whose monitor now has another port's fiber is dropped."""
         senders, rows = self._plant.senders[ocs], json.loads(self._journal.setting(f"baselines/{ocs}") or "[]")
-        kept = {Signal(kind, i, e): levels for kind, i, e, port, *levels in rows if str(senders.get(i)) == port}
+        kept = {(kind, i, e): levels for kind, i, e, port, *levels in rows if str(senders.get(i)) == port}
         faded = {signal: lost for signal, (_, lost) in kept.items() if lost}
         return Fades(self._limits.fade_db, {signal: level for signal, (level, _) in kept.items()}, faded)
 
@@ -121,9 +121,7 @@ class Sickness:
             fades, senders = self._fades[ocs], self._plant.senders[ocs]
             with self._lock:
                 levels, faded = dict(fades.baselines), dict(fades.faded)
-            rows = [
-                (*s, str(senders[s.ingress]), round(dbm, 2), round(faded.get(s, 0), 2)) for s, dbm in levels.items()
-            ]
+            rows = [(*s, str(senders[s[1]]), round(dbm, 2), round(faded.get(s, 0), 2)) for s, dbm in levels.items()]
             self._journal.set_setting(f"baselines/{ocs}", json.dumps(rows, separators=(",", ":")))
             with self._lock:
                 fades.unsaved = (fades.baselines, fades.faded) != (levels, faded)
