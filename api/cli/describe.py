@@ -105,7 +105,7 @@ def status_lines(status: dict[str, Any]) -> Iterator[str]:
         yield f"  ! {entry['problem']}: {entry['ocs']} {entry['ingress']}>{entry['egress']} ({ends})"
     alerts = {alert["name"] for alert in status["alerts"]}
     warnings = [
-        *(why for ocs, why in status["unreachable"].items() if f"unreachable/{ocs}" not in alerts),
+        *(why for ocs, why in list(status["unreachable"].items())[:5] if f"unreachable/{ocs}" not in alerts),
         *(alert["message"] for alert in status["alerts"] if alert["name"] != "drift"),
         *(f"{entry['id']}: {entry['state']}. {entry['reason'] or ''}" for entry in status["unsettled"]),
         *(f"{entry['operation']}: {entry['step']} is pending. {entry['error']}".strip() for entry in status["pending"]),

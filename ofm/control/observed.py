@@ -93,6 +93,7 @@ class Observed:
         self._written = dict.fromkeys(plant.ocs_units, 0.0)
         self._linking: dict[Port, tuple[int, float]] = {}
         self._stirred: dict[Port, int] = {}
+        self._last_stirred = 0
         self._lock = threading.Lock()
 
     def ask(self, ocs: str) -> int:
@@ -200,7 +201,7 @@ class Observed:
     def _stir(self, ports: Iterable[Port]) -> None:
         if stirred := dict.fromkeys(ports, self.next_version()):
             self._stirred |= stirred
-            self.changes = self.next_version()
+            self.changes = self._last_stirred = self.next_version()
 
     @property
     def unreachable(self) -> dict[str, str]:
@@ -289,8 +290,10 @@ class Observed:
                     del self._linking[end]
 
     def note_subnet(self, reading: SubnetReading) -> None:
-        self.subnet = reading
-        self._tell()
+        old, self.subnet = self.subnet, reading
+        same = replace(reading, version=old.version, at=old.at, valid_until=old.valid_until) == old
+        turns = (unit.turned for unit in self.units.values())
+        self._tell(is_news=not same or max(self._last_stirred, *turns, 0) > old.version)
 
     def note_reports(self, targets: Iterable[str]) -> None:
         self.reported = frozenset(targets)
@@ -300,7 +303,8 @@ class Observed:
         self.ailing = frozenset(names)
         self._tell()
 
-    def _tell(self) -> None:
-        self.changes = self.next_version()
+    def _tell(self, is_news: bool = True) -> None:
+        if is_news:
+            self.changes = self.next_version()
         for listener in self.listeners:
             listener()

@@ -15,6 +15,7 @@ from ofm.model.plant import Wire
 from ofm.names import compress
 
 MAX_OF_A_KIND = 50
+MAX_SILENT_APART = 4
 FEWEST_OF_AN_OCS = 4
 Alert = tuple[str, str]
 
@@ -40,16 +41,20 @@ def of_health(controller: Controller, health: Health) -> dict[str, str]:
 
 
 def _silent_units(controller: Controller, health: Health) -> Iterator[Alert]:
-    judge = health.judge
-    for ocs, why in judge.lost.items():
-        if controller.observed.units[ocs].error or controller.observed.units[ocs].at is not None:
-            wires = judge.wires_on(ocs)
-            states = Counter(health.wires[wire].state for wire in wires if wire in health.wires)
-            up = len(wires) - states[DOWN] - states[UNKNOWN]
-            counts = ((states[DOWN], "are down"), (states[UNKNOWN], "are unknown"), (up, "are up, as the subnet shows"))
-            links = " and ".join(f"{count} {words}" for count, words in counts if count)
-            dead = " It looks dead, and no spare can stand in for an OCS." if judge.device(ocs).state == DOWN else ""
-            yield f"unreachable/{ocs}", why + (f" Of its links, {links}." if links else "") + dead
+    judge, units = health.judge, controller.observed.units
+    silent = {ocs: why for ocs, why in judge.lost.items() if units[ocs].error or units[ocs].at is not None}
+    if len(silent) > MAX_SILENT_APART:
+        unknown = f"{health.links[UNKNOWN]:,} links are unknown."
+        yield "unreachable/many", f"{len(silent)} OCS units do not answer: check the management network. {unknown}"
+        return
+    for ocs, why in silent.items():
+        wires = judge.wires_on(ocs)
+        states = Counter(health.wires[wire].state for wire in wires if wire in health.wires)
+        up = len(wires) - states[DOWN] - states[UNKNOWN]
+        counts = ((states[DOWN], "are down"), (states[UNKNOWN], "are unknown"), (up, "are up, as the subnet shows"))
+        links = " and ".join(f"{count} {words}" for count, words in counts if count)
+        dead = " It looks dead, and no spare can stand in for an OCS." if judge.device(ocs).state == DOWN else ""
+        yield f"unreachable/{ocs}", why + (f" Of its links, {links}." if links else "") + dead
 
 
 def _protection(health: Health) -> Iterator[Alert]:

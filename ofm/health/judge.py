@@ -40,7 +40,8 @@ class Judge:
         self.dark = frozenset(p for light in self._lights.values() for p in light.dark if not self._is_training(p))
         self._dark_devices = self._all_dark()
         self._gone = {end.device for wire in subnet.down for end in self._gone_by(wire)}
-        self._doubtful_ports = self._not_plainly_well()
+        self._accused = self._with_evidence_against()
+        self._doubtful_ports = self._accused.union(self._unmeasured())
         self.doubted = {port.device for port in self._doubtful_ports}
         """The devices with a fibered port that is not plainly well."""
 
@@ -54,19 +55,21 @@ class Judge:
         missed = verdict is not None and verdict.state == UNKNOWN and bool(self.subnet.visible)
         return (missed or wire in self.subnet.down) and self._observed.stirred_since(self.subnet.version, wire)
 
-    def _not_plainly_well(self) -> set[Port]:
+    def _with_evidence_against(self) -> set[Port]:
         plant, intent = self.plant, self.intent
         parts = {*intent.failed, *intent.failed_ports, *self._reported, *self._flapping, *self._dark_devices}
         ports = {*self.dark, *self._training, *self.ailments}
         for part in parts | self._gone:
             ports.update([part] if isinstance(part, Port) else self.ports_of(part))
         for ocs, senders in plant.senders.items():
-            seen = self._lights[ocs].seen if ocs in self._lights else frozenset()
-            if len(seen) < len(senders):
-                ports.update(set(senders.values()) - seen)
             missing = (entry.pair for entry in self._state.differences(ocs, self._now) if entry.problem == "missing")
             ports.update(senders[pair.ingress] for pair in missing)
         return ports
+
+    def _unmeasured(self) -> Iterator[Port]:
+        for ocs, senders in self.plant.senders.items():
+            seen = self._lights[ocs].seen if ocs in self._lights else frozenset()
+            yield from set(senders.values()) - seen if len(seen) < len(senders) else ()
 
     def ports_of(self, device: str) -> list[Port]:
         names = {**self.plant.fibered[device], **self._state.fabric.intent.links.get(device, {})}
@@ -80,7 +83,8 @@ class Judge:
     def wire(self, wire: Wire) -> Verdict:
         ocs, word = self._ocs_of(wire.a), self._subnet_says(wire)
         lit = all(map(self.is_lit, wire))
-        if fault := next(self._faults_of(wire, ocs, word, lit), None):
+        accused = word == DOWN or not self._accused.isdisjoint(wire)
+        if accused and (fault := next(self._faults_of(wire, ocs, word, lit), None)):
             return fault
         if not lit and word != UP:
             return self._unseen(ocs)

@@ -105,3 +105,13 @@ def test_a_repair_of_a_part_that_is_still_dark_counts_for_nothing():
     rig.fail("spine1")
     rig.ask("repair", target="spine1")
     assert (rig.intent.failed, rig.health.now().capacity) == (set(), 0.75)
+
+
+def test_a_lost_management_network_is_one_alert():
+    rig = Rig(clos(hosts=6, units=6))
+    for switch in rig.switches.values():
+        switch.behavior.unreachable = True
+    rig.watch()
+    assert rig.detector.alerts == {
+        "unreachable/many": "6 OCS units do not answer: check the management network. 32 links are unknown."
+    }
