@@ -226,7 +226,8 @@ class Observed:
                     return training[port].was_lit
                 return port not in before.dark if port in before.seen else None
 
-            others = {port: entry for port, entry in training.items() if port not in moved}
+            # A module that is restarting stays dark for its time, even if its cross-connect is taken away.
+            others = {port: entry for port, entry in training.items() if port not in moved or not entry.stayed_dark}
             self.training[ocs] = others | {port: Training(until, was_lit(port)) for port in connected}
             self._linking |= dict.fromkeys(connected, (version, until))
             table = old.cross_connects if cross_connects is None else cross_connects

@@ -33,6 +33,7 @@ class Writer:
         self._plant, self._observed = state.plant, state.observed
         self._used_at = self._retry_at = -float("inf")
         self._pause_s = FIRST_PAUSE_S
+        self._read_back_failed = False
         self._again: set[Debt] = set()
         self.wake = Worker(runtime, f"write {ocs}", self._serve).wake
 
@@ -144,7 +145,7 @@ class Writer:
         finally:
             made = [pair for pair in change.connect if after is None or after.get(pair.ingress) == pair.egress]
             self._observed.has_written(self._ocs, after, self._ports(made))
-            self._pause_s = FIRST_PAUSE_S
+            self._pause_s, self._read_back_failed = FIRST_PAUSE_S, after is None
 
     def _read_back(self, ingresses: set[int], wanted: Mapping[int, int], trouble: SwitchError | None) -> dict[int, int]:
         wait_s = 0 if isinstance(trouble, SwitchRefused) else self._observed.timeouts.settle_s
@@ -167,7 +168,7 @@ class Writer:
             return KEEP_WARM_S
         now, held = self._runtime.monotonic(), self._observed.units[self._ocs].cross_connects
         try:
-            held = self._switch.read() if held is None else held
+            held = self._switch.read() if held is None or self._read_back_failed else held
             ingresses = {port: self._plant.fibers[port].ingress for port in waiting}
             monitors = {port: (ingress, held.get(ingress, ingress)) for port, ingress in ingresses.items()}
             power = self._switch.power([number for pair in monitors.values() for number in pair])

@@ -38,6 +38,12 @@ class Oracle:
         trunks = (wire for wire in wires if all(self.plant.kind(end.device) != "host" for end in wire))
         return Counter(intent.role_of(e.device) for wire in trunks for e in wire if self.plant.kind(e.device) == "leaf")
 
+    def mend(self, part):
+        """A change that was planned around a dead part owes it no floor when it comes back."""
+        if self.plant.named_part(part) in self.rig.emulated.dead_devices | self.rig.emulated.dead_ports:
+            self._floors |= {operation.id: {} for operation in self.rig.journal.unfinished()}
+        self.rig.emulated.mend(part)
+
     def at_a_write(self, step):
         if step == "before_change":
             self._before = self.circuits()

@@ -23,7 +23,7 @@ from tests.support.virtual_time import Clock, VirtualBell
 
 STEPS = 14
 FOREIGN = {OCS_SIZE: 2 * OCS_SIZE}
-HOLD_DOWN_S, POLL_S, LIGHT_S = 0.5, 1, 5
+HOLD_DOWN_S, POLL_S, LIGHT_S, CLEAR_AFTER_S = 0.5, 1, 5, 2
 RESTORED_WITHIN_S = HOLD_DOWN_S + POLL_S + 0.5
 AT_REST_WITHIN_S = 300
 
@@ -51,7 +51,7 @@ class World:
             link_training_s=rng.choice([0, 0, 1.5, 4]),
             dark_while_training=self.chance(0.7),
         )
-        rules = {"hold_down": HOLD_DOWN_S, "clear_after": 2, "flap_hold": 5, "mass_failure_hold": 10}
+        rules = {"hold_down": HOLD_DOWN_S, "clear_after": CLEAR_AFTER_S, "flap_hold": 5, "mass_failure_hold": 10}
         rules |= {"mode": rng.choice(["auto", "auto", "shadow"]), "max_swaps_per_hour": 99}
         fabric = random_fabric(rng, spines=rng.randint(1, 4))
         self.rig = rig = ShakyRig(fabric, None, behavior, self.clock, Timeouts(0.03, LIGHT_S), start=False, **rules)
@@ -137,9 +137,7 @@ class World:
         self.trace(f"  {part}")
 
     def mend_part(self):
-        self.rig.emulated.mend(
-            self.rng.choice(sorted(self.oracle.ever_broken - self.rig.switches.keys()) or self.parts)
-        )
+        self.oracle.mend(self.rng.choice(sorted(self.oracle.ever_broken - self.rig.switches.keys()) or self.parts))
 
     def upset_switch(self):
         faults = dict.fromkeys(["unreachable", "refusing", "stuck", "blind", "lost_replies"], 1)
@@ -247,14 +245,14 @@ class World:
         outside.busy_hosts = set()
         self.mend_switches()
         for part in sorted(oracle.ever_broken):
-            rig.emulated.mend(part)
+            oracle.mend(part)
         for name, switch in rig.switches.items():
             switch.pairs = {i: e for i, e in switch.pairs.items() if i != OCS_SIZE - 1}
             oracle.foreign[name] = FOREIGN
         if oracle.tampered:
             self._sync()
         self._come_to_rest()
-        self.wait(12 if oracle.ever_broken else 1)
+        self.wait(SWITCH_TIMEOUT_S + POLL_S + CLEAR_AFTER_S + 2 if oracle.ever_broken else 1)
         self._come_to_rest()
         oracle.check_at_rest()
         if rig.rules.mode != "off":

@@ -3,6 +3,7 @@ from functools import partial
 import pytest
 
 from emulator.switch import Behavior
+from ofm.errors import SwitchError
 from tests.support.fabrics import clos
 from tests.support.rig import Rig as AnyRig
 
@@ -187,6 +188,31 @@ def test_a_restart_while_the_links_train_condemns_nothing():
     rig.restart()
     rig.watch(60)
     assert (len(rig.history()), rig.intent.failed_ports, rig.emulated.capacity()) == (1, set(), 1)
+
+
+def test_a_port_that_is_written_again_while_it_trains_keeps_its_time():
+    rig = Rig(clos(units=2), behavior=Behavior(0, link_training_s=10))
+    rig.emulated.kill("spine1")
+    rig.until(lambda: rig.intent.bindings)
+    rig.watch(1)
+    rig.switches["ocs1"].behavior.stuck = True
+    rig.begin("failover", target="leaf1")
+    rig.watch(8)
+    assert not rig.intent.failed_ports
+
+
+def test_a_write_that_could_not_be_read_back_is_given_its_time_to_train():
+    rig = Rig(clos(), behavior=Behavior(0, link_training_s=10, monitors="egress"), hold_down=0.2)
+    switch, began = rig.switches["ocs1"], rig.clock.time
+
+    def unreadable(step):
+        if switch.changes and step == "read" and rig.clock.time < began + 2.5:
+            raise SwitchError("The reply was garbled.")
+
+    switch.on_step = unreadable
+    rig.begin("failover", target="leaf1")
+    rig.watch(60)
+    assert (rig.intent.condemned, rig.emulated.capacity()) == ({}, 1)
 
 
 def test_spares_that_never_come_up_are_tried_only_within_the_cap():
