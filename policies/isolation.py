@@ -51,19 +51,26 @@ def isolate(now: Situation, params: Isolate) -> Decision:
         raise Refused(f"{claimed[0]} already belongs to tenant {intent.tenants[claimed[0]]}.")
     lit = replace(intent, quarantined=frozenset())
     members = _with_leaves(plant, lit, tenant, hosts)
-    before = Mesh(plant, lit.role_links()).islands()
+    dead = {r for name in now.dark | intent.failed if plant.devices[name].is_switch and (r := intent.role_of(name))}
+
+    def islands_of(wanted: Intent) -> dict[str, frozenset[str]]:
+        upper = {role for role in dead if plant.kind(role) != "leaf"}
+        return Mesh(plant, (link for link in wanted.role_links() if upper.isdisjoint(e.device for e in link))).islands()
+
+    before = islands_of(lit)
     for generous in (False, True):
         island = members
         for tier in ("spine", "core"):
-            island = island | _fair_share(plant, lit, island, tier, generous)
+            island = island | _fair_share(plant, lit, island, tier, generous, dead)
         after = _assigned(plant, lit, tenant, island)
-        islands = Mesh(plant, after.role_links()).islands()
+        islands = islands_of(after)
         others = before.keys() - hosts - intent.tenants.keys()
         pair = parted_pair([before], islands, sorted(hosts)) or parted_pair([before], islands, sorted(others))
         if not pair:
             break
     if pair:
-        raise Refused(f"There are too few spines to share: {pair[0]} and {pair[1]} could no longer reach each other.")
+        parted, down = f"{pair[0]} and {pair[1]} could no longer reach each other", some(sorted(dead, key=natural))
+        raise Refused(f"There are too few spines to share: {parted}." + (f" Down now: {down}." if dead else ""))
     switches = sorted(island - hosts, key=natural)
     first = intent.device_of(min(hosts, key=natural))
     share = some(switches, 12) or "no switch"
@@ -160,7 +167,7 @@ def _cabled_together(plant: Plant, intent: Intent, members: set[str], allowed: C
     return found
 
 
-def _fair_share(plant: Plant, intent: Intent, members: set[str], tier: str, generous: bool) -> set[str]:
+def _fair_share(plant: Plant, intent: Intent, members: set[str], tier: str, generous: bool, dead: set[str]) -> set[str]:
     """From each set of equivalent switches, as many as the tenant's share of the switches below them."""
     below = KINDS[KINDS.index(tier) - 1]
     equals: dict[frozenset[str], list[str]] = defaultdict(list)
@@ -178,7 +185,7 @@ def _fair_share(plant: Plant, intent: Intent, members: set[str], tier: str, gene
         count = max(1, round(len(roles) * mine / len(lower)))
         if mine < len(lower) and not generous:
             count = min(count, len(roles) - 1)
-        share.update(sorted(roles, key=lambda role: (intent.device_of(role) in intent.failed, natural(role)))[:count])
+        share.update(sorted(roles, key=lambda role: (role in dead, natural(role)))[:count])
     return share
 
 

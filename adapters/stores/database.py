@@ -30,6 +30,7 @@ class Database:
         self.name = str(self.path or self.engine.url.set(query={}).render_as_string(hide_password=True))
         # SQLite's own busy handler sleeps for milliseconds at a time; a lock wakes the next writer at once.
         self._writer = threading.Lock() if self.path else nullcontext()
+        self._inode: int | None = None
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -40,8 +41,16 @@ class Database:
     def writing(self) -> Iterator[sa.Connection]:
         with self._plain_errors(), self._writer, self.engine.begin() as connection:
             if self.path:
+                self._require_same_file(self.path)
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def _require_same_file(self, path: Path) -> None:
+        """SQLite goes on writing to a file that was deleted, and all of that is lost at the next start."""
+        inode = path.stat().st_ino if path.exists() else None
+        self._inode = self._inode or inode
+        if inode != self._inode:
+            raise StoreError(f"The state {path} was deleted or replaced while in use. Restore it, and restart ofm.")
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:

@@ -57,23 +57,30 @@ class OpenSm:
 
     def survey(self, plant: Plant, intent: Intent) -> Survey:
         directory = self._directory_of(plant, intent)
-        links, to_strangers = set(), set()
+        links, to_strangers, inactive, trouble = set(), set(), set(), None
         for entry in self._discover(directory):
             near, far = _port_of(directory, entry.near), _port_of(directory, entry.far)
             if near and entry.far and plant.devices[near.device].is_switch:
+                if entry.state != "Active":
+                    inactive.add(near)
                 if far:
                     links.add(Wire.between(near, far))
                 else:
                     to_strangers.add(near)
-        return Survey(links, frozenset(to_strangers))
+        try:
+            self._diagnostics.run("sminfo")
+        except SubnetError:
+            trouble = "OpenSM does not answer `sminfo`."
+        return Survey(links, frozenset(to_strangers), frozenset(inactive), trouble)
 
     def quality(self, plant: Plant, intent: Intent) -> dict[Port, Quality]:
-        directory, counters, found = self._directory_of(plant, intent), self._diagnostics.counters(), {}
-        for entry in self._diagnostics.all_ports():
+        directory, entries, found = self._directory_of(plant, intent), self._diagnostics.all_ports(), {}
+        counters = self._diagnostics.counters()
+        for entry in entries:
             port, far = _port_of(directory, entry.near), _port_of(directory, entry.far)
             if far and plant.devices[far.device].is_switch and (port is None or plant.kind(port.device) == "host"):
                 port = intent.far_end(far)  # An adapter seldom names its port.
-            if port and entry.far:
+            if port and entry.state == "Active":
                 counts = counters.get((entry.near.guid, entry.near.port), {})
                 errors, downs = [counts.get(name, 0) for name in DAMAGE], counts.get("LinkDownedCounter", 0)
                 found[port] = Quality(entry.lanes, entry.lane_gbps, sum(errors), downs, 0xFFFF in errors)
@@ -101,9 +108,10 @@ class OpenSm:
         skipped: list[Wire] = []
         proved: set[str] = set()
         start = discovered = time.monotonic()
+        down = change.down
         while True:
             try:
-                self._prove(directory, wanted, change.down, proved)
+                self._prove(directory, wanted, down, proved)
                 return out_of_reach_note(skipped)
             except _Unproved as error:
                 now = time.monotonic()
@@ -112,7 +120,7 @@ class OpenSm:
                     raise LinksDown(message, self._never_up(change, wanted)) from None
                 if error.lost and (not self._routes or now - discovered > REDISCOVER_AFTER_S):
                     self._discover(directory)
-                    discovered = time.monotonic()
+                    discovered, down = time.monotonic(), ()  # The routes are now those of the new links.
                     if self._uplink:
                         wanted, beyond = in_one_subnet(change, wanted, [self._uplink.device])
                         skipped += beyond

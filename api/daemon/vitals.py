@@ -37,11 +37,9 @@ class Vitals:
         self._events, self._leader = events, leader
         self._error: str | None = None
         self._tried_at: float | None = None
-        self._file: int | None = None
         self._announced: dict[str, str] = {}
 
     def start(self) -> None:
-        self._file = self._database.path.stat().st_ino if self._database.path else None
         self._tried_at = self._runtime.monotonic()
         every(self._runtime, EVERY_S, self._try_the_state)
         every(self._runtime, EVERY_S / 2, self._announce)
@@ -50,7 +48,7 @@ class Vitals:
         found, leader = {}, self._leader()
         hung = self._tried_at is not None and self._runtime.monotonic() - self._tried_at > STALLED_S
         if error := self._error or (hung and f"The state {self._database.name} has not answered for {STALLED_S} s."):
-            found["state"] = f"{error} Until that is mended, no fault can be."
+            found["state"] = f"{error} No failover can run meanwhile."
         if leader and leader.detector.cycle_age_s > STALLED_S:
             found["stalled"] = f"The detector has ended no cycle for over {STALLED_S} s. Read the log, and restart ofm."
         return found
@@ -69,16 +67,10 @@ class Vitals:
         self._tried_at = self._runtime.monotonic()
 
     def _check_the_disk(self) -> None:
-        """A small write may still fit into SQLite's log on a full disk, or go to a file that has been deleted."""
-        if path := self._database.path:
-            try:
-                file, free = path.stat().st_ino, shutil.disk_usage(path).free
-            except OSError as error:
-                raise StoreError(f"The state {path} cannot be found ({error.strerror}).") from None
-            if file != self._file:
-                raise StoreError(f"The state {path} was replaced while in use. Restart ofm.")
-            if free < LEAST_FREE_BYTES:
-                raise StoreError(f"The disk of the state {path} is full.")
+        """A small write may still fit into SQLite's log on a full disk."""
+        path = self._database.path
+        if path and path.exists() and shutil.disk_usage(path).free < LEAST_FREE_BYTES:
+            raise StoreError(f"The disk of the state {path} is full.")
 
     def _announce(self) -> None:
         before, self._announced = self._announced, self.troubles()

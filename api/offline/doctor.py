@@ -123,7 +123,9 @@ def _subnet(site: SiteView) -> str:
     if seen is None and section.kind == "webhook":
         raise _Doubt("A webhook cannot be checked without telling it of a change.")
     if seen is not None and not seen:
-        raise Refused("It shows none of the fabric's links. Give the switches a guid in the devices table.")
+        raise Refused(
+            "It shows none of the fabric's links. Check this machine's own port, and give the switches a guid."
+        )
     return "None is configured, so convergence is not proved." if seen is None else f"It sees {len(seen)} links."
 
 

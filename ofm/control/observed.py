@@ -49,6 +49,10 @@ class SubnetReading:
     """Switches that it knew, and no longer sees."""
     in_motion: frozenset[Port] = frozenset()
     """Ports whose link may have been down because of what ofm was doing."""
+    inactive: frozenset[Port] = frozenset()
+    """Ports whose link is down only because the manager has not put it into service."""
+    cornered: bool = False
+    """It sees one switch, and none of its neighbors. So that one is cut off, and the others are not gone."""
     error: str | None = None
     at: float | None = None
     valid_until: float = -math.inf
@@ -80,6 +84,7 @@ class Observed:
         """Targets that Alertmanager says are down."""
         self.ailing: frozenset[str] = frozenset()
         """Ports that work and look sick, and the OCS units on which light has faded."""
+        self.flapping: frozenset[str] = frozenset()
         self.periods: Mapping[str, float] = {}
         """How often each OCS is polled."""
         self.changes = 0
@@ -271,7 +276,7 @@ class Observed:
         return frozenset(name for name in {port.device for port in dark_ports} if not self.lit_ports(name))
 
     def suspected(self) -> frozenset[str]:
-        return self.reported | self.ailing
+        return self.reported | self.ailing | self.flapping
 
     def lit_ports(self, device: str) -> set[Port]:
         ports = ((Port(device, name), self.units[f.ocs].light) for name, f in self._plant.fibered[device].items())

@@ -31,7 +31,8 @@ def capped(target: str) -> str:
 
 def proposed(target: str, plan: Operation, mode: str, paused: bool) -> tuple[str, dict[str, Any]]:
     """The alert, and the proposal."""
-    swaps = ", ".join(f"give {role} to {spare}" for role, spare in plan.bindings.items()) or "move its link"
+    swaps = ", ".join(f"give {role} to {spare}" for role, spare in plan.bindings.items())
+    swaps = swaps or ("move its link" if plan.stages else "mark it as failed")
     would = f"ofm would {swaps}." if plan.state == "planned" else plan.reason
     by_mode = {"approve": f"Run `ofm approve {target}`.", "off": f"Detection is off. Run `ofm fault {target}`."}
     how = "It is paused." if paused else by_mode.get(mode, "Shadow mode moves nothing.")
@@ -41,7 +42,7 @@ def proposed(target: str, plan: Operation, mode: str, paused: bool) -> tuple[str
 
 
 def not_moved(target: str) -> str:
-    return f"{target} is down, and the last try to move it failed. `ofm history` says why. It will be tried again."
+    return f"{target} is down, and the last try to move it failed: see `ofm history` or the log. It is tried again."
 
 
 def coming_back(target: str) -> str:

@@ -23,7 +23,7 @@ from ofm.errors import some
 from ofm.health.assessment import Health
 from ofm.health.watch import HealthWatch
 from ofm.model.intent import BY_SUBNET, CLEARED
-from ofm.model.operation import Request
+from ofm.model.operation import VOUCHED_FOR, Operation, Request
 from ofm.model.plant import Port
 
 IDLE_S, BUSY_S = 1, 0.25
@@ -75,6 +75,7 @@ class Detector:
         self._poller.on_answer = self.wake
         self._observed.listeners.append(self.wake)
         self._health.listeners.append(self.wake)
+        self._controller.on_answer.append(self._forget_flaps)
         if self.rules.mode != "off":
             self._controller.ledger.listeners.append(self.wake)
         self.wake()
@@ -140,14 +141,14 @@ class Detector:
         intent = self._state.now.in_force
         found = suspects(self._plant, intent, self._observed)
         since = {target: suspicion.since for target, suspicion in found.items()}
-        verdict = self._restraint.weigh(since, self._in_sight, intent, self._runtime.monotonic())
+        verdict = self._restraint.weigh(since, self._has_recovered, intent, self._runtime.monotonic())
         if news := found.keys() - self.down:
             self._controller.events.emit("suspect", f"{some(sorted(news))} looks dead.", targets=sorted(news))
             known = {self._plant.part(target)[0] for target in self.down}
             devices = {self._plant.part(target)[0] for target in news} - known
             self._poller.look_soon({ocs for device in devices for ocs in self._plant.units_of(device)})
         self.down = frozenset(found)
-        self._health.flapping, cycle.stopped = frozenset(verdict.flapping), verdict.stopped
+        self._observed.flapping, cycle.stopped = frozenset(verdict.flapping), verdict.stopped
         cycle.alerts |= verdict.alerts | standing.of_the_controller(self._controller) | self.other_alerts()
         if verdict.next_due is not None:
             cycle.next_due, cycle.waiting = min(cycle.next_due, verdict.next_due), True
@@ -193,7 +194,7 @@ class Detector:
         cycle.alerts |= self._sick_links.alerts(health.findings)
         allowed = self.rules.move_sick_links and self.rules.mode == "auto" and not (self.paused or cycle.stopped)
         if allowed and not (self._attempts.in_flight or cycle.claimed or cycle.said) and self._cap.left(True) > 0:
-            self._sick_links.move_one(health.findings, self._health.flapping)
+            self._sick_links.move_one(health.findings, self._observed.flapping)
 
     def _is_next(self, device: str, evidence: str | None, cycle: _Cycle) -> bool:
         """Targets that share an OCS, and so may want the same spare, go in the order of their worth."""
@@ -241,9 +242,19 @@ class Detector:
             if (units := sorted(drifted - self._observed.unreachable.keys())) and self._attempts.may_try(""):
                 self._attempts.begin("", Attempt(Request("sync", {"ocs": units}, ACTOR)))
 
-    def _in_sight(self, target: str) -> bool:
-        readings = [self._observed.units[ocs] for ocs in self._plant.units_of(self._plant.part(target)[0])]
-        return not any(reading.error or reading.light.blind for reading in readings)
+    def _has_recovered(self, target: str) -> bool:
+        """A part also stops looking dead when it goes out of sight, is marked, or is moved and given time to train."""
+        device, port = self._plant.part(target)
+        readings = [self._observed.units[ocs] for ocs in self._plant.units_of(device)]
+        ports = [Port(device, name) for name in self._plant.fibered[device] if port in (None, name)]
+        unlit = set(self._observed.training_of(ports)).union(*(r.light.dark.intersection(ports) for r in readings))
+        return not any(r.error or r.light.blind for r in readings) and not (ports and len(unlit) == len(ports))
+
+    def _forget_flaps(self, operation: Operation) -> None:
+        if operation.state == "done" and (vouched_for := operation.report.get(VOUCHED_FOR)):
+            with self._lock:
+                self._restraint.forget(vouched_for)
+            self.wake()
 
     def _conclude(self, cycle: _Cycle) -> None:
         self._controller.events.announce(self.alerts, cycle.alerts)

@@ -40,21 +40,23 @@ def suspects(plant: Plant, intent: Intent, observed: Observed) -> dict[str, Susp
 
 
 def missing_links(plant: Plant, intent: Intent, observed: Observed) -> list[Wire]:
-    """Those that the subnet shows down, for which no mark or change is the cause, and nor is their OCS.
+    """Those that the subnet shows down, for which no mark, change, light, OCS or idle manager is the cause.
 
     Only a switch that it sees can show that, so whatever lies behind a dead switch is out of sight, not dead.
     """
     subnet = observed.subnet
 
-    def ocs_has_answered(wire: Wire) -> bool:
+    def ocs_shows_no_cause(wire: Wire) -> bool:
         reading = observed.units[plant.fibers[wire.a].ocs]
-        return reading.version > subnet.down[wire] and not reading.error and observed.joins(wire)
+        is_fresh = reading.version > subnet.down[wire] and not reading.error
+        return is_fresh and observed.joins(wire) and reading.light.dark.isdisjoint(wire)
 
     return [
         wire
         for wire in sorted(subnet.down)
         if intent.has_wire(wire) and intent.works(wire) and subnet.in_motion.isdisjoint(wire)
-        if (wire.a not in plant.fibers or ocs_has_answered(wire)) and not observed.stirred_since(subnet.version, wire)
+        if subnet.inactive.isdisjoint(wire)
+        if (wire.a not in plant.fibers or ocs_shows_no_cause(wire)) and not observed.stirred_since(subnet.version, wire)
     ]
 
 
@@ -91,7 +93,8 @@ def judge_subnet(
     up, down = [], []
     for wire in intent.wires():
         a, b = wire
-        if (a, b.device) in reached or (b, a.device) in reached or not survey.to_strangers.isdisjoint(wire):
+        linked = (a, b.device) in reached or (b, a.device) in reached or not survey.to_strangers.isdisjoint(wire)
+        if linked and survey.inactive.isdisjoint(wire):
             up.append(wire)
         elif a.device in switches or b.device in switches:
             down.append(wire)

@@ -13,12 +13,13 @@ from ofm.control.worker import Worker
 from ofm.detection.evidence import judge_subnet
 from ofm.detection.schedule import Schedule
 from ofm.errors import SubnetError, SwitchError
+from ofm.interfaces.subnet import Survey
 from ofm.model.plant import Port
 
 CROSS_CONNECTS_EVERY = 5
 """Polls. They are also read whenever the light has changed."""
 SUBSCRIBE_EVERY_S = 30
-SUBNET_LATE_S = 10
+SUBNET_SOON_S, SUBNET_LATE_S = 3, 10
 REST_PER_READING = 4
 
 
@@ -44,7 +45,7 @@ class Poller:
         self._workers = {ocs: Worker(self._runtime, f"poll {ocs}", partial(self._poll, ocs)) for ocs in units}
         self._subnet = Worker(self._runtime, "poll subnet", self._poll_subnet)
         self._known_to_subnet: set[str] = set()
-        self._subnet_rested = math.inf
+        self._subnet_rested, self._troubled = math.inf, False
         self._ready = self._runtime.bell()
 
     def start(self, wait_s: float = 0) -> None:
@@ -100,10 +101,14 @@ class Poller:
         reading, interval = self._read_subnet(), self.schedule.subnet_interval
         now = self._runtime.monotonic()
         rest_s = REST_PER_READING * (now - began)
+        # A sweep, or the move of its own port, is trouble for a moment. So trouble counts when it is seen twice.
+        first_trouble, self._troubled = bool(reading.error) and not self._troubled, bool(reading.error)
+        reading = replace(reading, error=None) if first_trouble else reading
         self._observed.note_subnet(replace(reading, at=began, valid_until=now + interval + SUBNET_LATE_S + rest_s))
         self._subnet_rested = now + max(1, rest_s)
         self._ready.ring()
-        return interval if self._controller.subnet else None
+        soon = first_trouble or (reading.inactive and not reading.error)
+        return None if not self._controller.subnet else min(interval, max(SUBNET_SOON_S, rest_s)) if soon else interval
 
     def _read_subnet(self) -> SubnetReading:
         state, observed, subnet = self._state, self._observed, self._controller.subnet
@@ -124,9 +129,23 @@ class Poller:
         since = {wire: observed.subnet.down.get(wire, version) for wire in down}
         news = (wire.a for wire in down if since[wire] == version and unsure.isdisjoint(wire))
         self.look_soon({state.plant.fibers[port].ocs for port in news if port in state.plant.fibers})
-        return SubnetReading(version, visible, up, since, frozenset(self._known_to_subnet - visible), frozenset(unsure))
+        switches = {name for name in visible if state.plant.devices[name].is_switch}
+        beyond = {end.device for wire in down for end in wire if state.plant.devices[end.device].is_switch} - switches
+        cornered = len(switches) == 1 and len(beyond) > 1
+        absent = frozenset(() if cornered else self._known_to_subnet - visible)
+        trouble = _trouble_with(survey, survey.inactive - unsure, min(switches) if cornered else None)
+        return SubnetReading(version, visible, up, since, absent, frozenset(unsure), survey.inactive, cornered, trouble)
 
     def _in_motion(self) -> set[Port]:
         """Ports whose link may be down because of what ofm is doing, or has yet to do."""
         owed = map(self._state.ports_of, self._state.now.unpaid())
         return self._state.unconnected().union(self._observed.linking(), *owed)
+
+
+def _trouble_with(survey: Survey, idle: frozenset[Port], only_switch: str | None) -> str | None:
+    if not survey.links and not survey.to_strangers:
+        return "It shows none of the fabric's links. Is the port through which ofm reads it down, or in quarantine?"
+    if only_switch:
+        return f"It is seen only as far as {only_switch}, which has no link to another switch."
+    waiting = f"{len(idle)} ports have trained, and its manager has not put them into service." if idle else ""
+    return f"{survey.trouble or ''} {waiting}".strip() or None

@@ -61,11 +61,11 @@ class Restraint:
         return max(seconds, self._rules.flap_hold if flapping else 0)
 
     def weigh(
-        self, targets: Mapping[str, float | None], in_sight: Callable[[str], bool], intent: Intent, now: float
+        self, targets: Mapping[str, float | None], recovered: Callable[[str], bool], intent: Intent, now: float
     ) -> Verdict:
         """`targets` has since when each has looked dead, where that is known."""
         rules, verdict = self._rules, Verdict()
-        self._count_recoveries(targets, in_sight, now)
+        self._count_recoveries(targets, recovered, now)
         self._since = {t: min(self._since.get(t, now), now if at is None else at) for t, at in sorted(targets.items())}
         for target, times in self.holds.recoveries.items():
             if len(times) >= rules.flap_count:
@@ -91,15 +91,19 @@ class Restraint:
         verdict.next_due = min((at for at in due.values() if at > now), default=None)
         return verdict
 
+    def forget(self, targets: Collection[str]) -> None:
+        recoveries = {target: times for target, times in self.holds.recoveries.items() if target not in targets}
+        self.holds = replace(self.holds, recoveries=recoveries)
+
     def lift_stop(self) -> None:
         self.holds = replace(self.holds, crowd="", crowd_ended=-math.inf)
 
-    def _count_recoveries(self, targets: Collection[str], in_sight: Callable[[str], bool], now: float) -> None:
-        """A port that has become part of a dead device has not recovered, and nor has a part that is out of sight."""
+    def _count_recoveries(self, targets: Collection[str], recovered: Callable[[str], bool], now: float) -> None:
+        """A port that has become part of a dead device has not recovered."""
         rules, recoveries = self._rules, dict(self.holds.recoveries)
         device_of = {target: self._plant.part(target)[0] for target in (*self._since, *targets)}
         for target in sorted(self._since.keys() - set(targets) - self._remnants):
-            if device_of[target] not in targets and in_sight(target):
+            if device_of[target] not in targets and recovered(target):
                 recoveries[target] = [*recoveries.get(target, ()), now][-rules.flap_count :]
         ports = (target for target in targets if device_of[target] != target)
         self._remnants = {port for port in ports if port in self._remnants or device_of[port] in self._since}

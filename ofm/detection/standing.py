@@ -25,7 +25,7 @@ def of_the_controller(controller: Controller) -> dict[str, str]:
     for ocs in (ocs for ocs, reading in observed.units.items() if reading.light.blind):
         alerts[f"blind/{ocs}"] = f"{ocs} reads every port as dark. Its monitors are ignored until that ends."
     if observed.subnet.error:
-        alerts["subnet"] = f"The subnet cannot be read. {observed.subnet.error}"
+        alerts["subnet"] = f"The subnet has trouble. {observed.subnet.error}"
     elif observed.subnet.visible and controller.runtime.monotonic() > observed.subnet.valid_until:
         alerts["subnet"] = "The subnet manager does not answer, so what it said last no longer counts."
     if drifted := sorted({entry.pair.ocs for entry in state.all_drift()}):
@@ -89,8 +89,9 @@ def of_links(controller: Controller, judge: Judge, suspects: Collection[str]) ->
     for wire in missing:
         for end in wire:
             by_device.setdefault(end.device, set()).add(wire)
-    for device in sorted(by_device, key=lambda d: (d in judge.subnet.visible, -len(by_device[d]), d)):
-        if len(own := by_device[device] & missing) > 1:
+    for device in sorted(by_device, key=lambda d: (-len(by_device[d]), d in judge.subnet.visible, d)):
+        own, links = by_device[device] & missing, list(filter(judge.intent.far_end, judge.ports_of(device)))
+        if len(own) > 1 and 2 * len(own) >= len(links):
             missing -= own
             yield f"link/{device}", f"{len(own)} links of {device} are down. Check it, or use `ofm fault {device}`."
     for wire in sorted(missing)[:MAX_OF_A_KIND]:

@@ -23,6 +23,8 @@ class Counters:
         self.accepted = accepted
         """The links whose lower rate a person has vouched for, in Gb/s."""
         self._last: dict[Port, Quality] = {}
+        self._highest: dict[Port, int] = {}
+        """What a counter held before it last fell."""
         self._errors: Counts = {}
         self._downs: Counts = {}
         self._best: dict[str, float] = {}
@@ -32,10 +34,12 @@ class Counters:
         """A link that was moved, or that went down, counts errors as it does so. Those are left out."""
         for port, new in ports.items():
             old, self._last[port] = self._last.get(port, new), new
+            if old.errors and (new.errors or 0) < old.errors:
+                self._highest[port] = old.errors
             if old != new and not stirred(port):
                 if downs := _growth(old.downs, new.downs):
                     self._downs.setdefault(port, []).append((now, downs))
-                elif errors := _growth(old.errors, new.errors):
+                elif errors := _growth(_before(old.errors, new.errors, self._highest.get(port)), new.errors):
                     self._errors.setdefault(port, []).append((now, errors))
         self._errors = _since(self._errors, now - HOUR_S)
         self._downs = _since(self._downs, now - self._limits.flap_window)
@@ -81,7 +85,7 @@ class Counters:
                 yield Ailment(end, "rate", f"{wire} runs at {runs}, not {expected:g}.", _gbps(quality) / expected)
 
     def forget(self, port: Port) -> None:
-        for known in (self._errors, self._downs, self._last):
+        for known in (self._errors, self._downs):
             known.pop(port, None)
         for wire in [wire for wire in self._slow if port in wire]:
             link, quality, _ = self._slow.pop(wire)
@@ -95,6 +99,11 @@ def _gbps(quality: Quality) -> float:
 def _growth(old: int | None, new: int | None) -> int:
     """A counter that has fallen was reset, perhaps only in part, so nothing can be said."""
     return 0 if old is None or new is None else max(0, new - old)
+
+
+def _before(old: int | None, new: int | None, highest: int | None) -> int | None:
+    """A port that could not be asked reads as zero. If its count then leaps back, those errors are not new."""
+    return highest if highest and (old or 0) < highest <= (new or 0) else old
 
 
 def _since(counts: Counts, start: float) -> Counts:

@@ -9,7 +9,7 @@ from functools import partial
 
 from ofm.control.controller import Controller
 from ofm.control.worker import Worker
-from ofm.errors import OfmError, some
+from ofm.errors import UpstreamError, some
 from ofm.health.assessment import Health
 from ofm.health.verdicts import DEGRADED
 from ofm.health.watch import HealthWatch
@@ -19,7 +19,8 @@ from ofm.names import compress, natural
 TICK_S = 0.5
 CHECK_AGAIN_S, CHECK_WHILE_HURT_S = 60, 10
 """Someone may have resumed a node, or added one."""
-WORST_FIRST = ("quarantined", "cut", "degraded", "spare")
+WORST_FIRST = ("quarantined", "cut", "unknown", "degraded", "spare", "up")
+"""A host that is unknown or up is ranked only if it is already drained."""
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,10 @@ class Holding:
         bandwidth = {name_of(role): host.bandwidth for role, host in health.hosts.items()}
         sick = (wire for wire, verdict in health.wires.items() if verdict.state == DEGRADED)
         flapping = (
-            intent.role_of(e.device) for w in sick if not self._health.flapping.isdisjoint(map(str, w)) for e in w
+            intent.role_of(e.device)
+            for w in sick
+            if not self._state.observed.flapping.isdisjoint(map(str, w))
+            for e in w
         )
         return _Hosts(states, bandwidth, frozenset(name_of(role) for role in flapping if role))
 
@@ -142,7 +146,7 @@ class Holding:
         if hosts.states and (news != desk.told or now - desk.told_at > (CHECK_WHILE_HURT_S if hurt else CHECK_AGAIN_S)):
             try:
                 self._reconcile(desk, hosts)
-            except OfmError as error:
+            except UpstreamError as error:
                 desk.error = str(error)
                 raise
             desk.told, desk.told_at, desk.error = news, now, None
@@ -172,19 +176,19 @@ class Holding:
                 self._events.emit("drain", f"{verb} in {desk.keeper.name}: {some(compress(listed))}.", hosts=listed)
 
     def _choose(self, hosts: _Hosts, held: Collection[str], free: Collection[str]) -> tuple[list[str], list[str]]:
-        """The hosts to have drained, and those that the cap leaves out. No host is released for being out of sight."""
+        """The hosts to have drained, and those that the cap leaves out. A drained host gives way to a worse one."""
         if self._paused():
             return sorted(held, key=natural), []
-        wanted, needed = self._draining.states, self._needed_by_operations()
-        if wanted:
-            needed |= {host for host in held if hosts.states.get(host) == "unknown" or host in hosts.unsteady}
-        kept = sorted((host for host in held if hosts.states.get(host) in wanted or host in needed), key=natural)
-        hurt = sorted(
-            (host for host in free if self._may_drain and hosts.states[host] in wanted),
-            key=lambda host: (WORST_FIRST.index(hosts.states[host]), hosts.bandwidth.get(host, 0), natural(host)),
+        wanted, needed, states = self._draining.states, self._needed_by_operations(), hosts.states
+        pinned = sorted(needed.intersection(held))
+        unsure = {host for host in held if wanted and (states.get(host) == "unknown" or host in hosts.unsteady)}
+        hurt = {host for host in (*held, *(free if self._may_drain else ())) if states.get(host) in wanted}
+        ranked = sorted(
+            (hurt | unsure).difference(pinned),
+            key=lambda h: (WORST_FIRST.index(states[h]), hosts.bandwidth.get(h, 0), h not in held, natural(h)),
         )
-        room = max(0, self.cap - len(kept))
-        return kept + hurt[:room], hurt[room:]
+        room = max(0, self.cap - len(pinned))
+        return pinned + ranked[:room], [host for host in ranked[room:] if host in hurt]
 
     def _needed_by_operations(self) -> set[str]:
         """A change that found a host drained left no mark of its own, and counts on it staying so."""

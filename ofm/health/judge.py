@@ -107,13 +107,16 @@ class Judge:
         for part in (wire.a.device, wire.b.device, *wire):
             yield from self._marks(part, lit, word == UP)
         yield from (self._absence(end.device) for end in wire if end.device in self._gone)
-        if word == DOWN:
+        if word == DOWN and not self.subnet.inactive.isdisjoint(wire):
+            yield Verdict(DOWN, "It has trained, and the subnet manager has not put it into service.", "subnet")
+        elif word == DOWN:
             yield Verdict(DOWN, "The subnet shows it down.", "subnet")
 
     def port(self, port: Port) -> Verdict:
         """The port's own part in it: one whose far end is dead may be up."""
         ocs, far = self._ocs_of(port), self.intent.far_end(port)
-        shown = far is not None and self._subnet_says(Wire.between(port, far)) == UP
+        word = self._subnet_says(Wire.between(port, far)) if far else UNKNOWN
+        shown = word == UP
         if port in self.dark or port in self._training:
             return self._darkness(port)
         if mark := next((v for part in (port.device, port) for v in self._marks(part, self.is_lit(port), shown)), None):
@@ -121,11 +124,14 @@ class Judge:
         if self.is_lit(port) or shown:
             seen = Verdict(UP, "It sends light.", "light", ocs)
             return next(self._sickness(port), seen if self.is_lit(port) else Verdict(UP, "Its link is up.", "subnet"))
-        return self._dark_devices.get(port.device) or self._unseen(ocs)
+        unlinked = Verdict(DOWN, f"The subnet shows the link of {port} down.", "subnet") if word == DOWN else None
+        return self._dark_devices.get(port.device) or unlinked or self._unseen(ocs)
 
     def device(self, name: str) -> Verdict:
         if self.plant.kind(name) == "ocs":
             return self._unit(name)
+        if self._is_unlinked_host(name):
+            return Verdict(DOWN, f"The subnet shows every link of {name} down, and its leaves up.", "subnet")
         if name not in self.doubted and (fiber := next(iter(self.plant.fibered[name].values()), None)):
             return Verdict(UP, "It sends light.", "light", fiber.ocs)
         ports = {port: self.port(port) for port in self.ports_of(name)}
@@ -145,6 +151,12 @@ class Judge:
         if working:
             return working._replace(evidence="It sends light." if working.ocs else "The subnet shows it.")
         return next(iter(ports.values()), Verdict(UNKNOWN, "It has no fiber and no link."))
+
+    def _is_unlinked_host(self, name: str) -> bool:
+        if self.plant.kind(name) != "host" or name in self.subnet.visible or name in self._dark_devices:
+            return False
+        wires = self.intent.wires_of(role) if self.subnet.down and (role := self.intent.role_of(name)) else set()
+        return bool(wires) and all(self._subnet_says(w) == DOWN and self.wire(w).source == "subnet" for w in wires)
 
     def _unit(self, ocs: str) -> Verdict:
         if ocs in self.lost:
@@ -217,7 +229,7 @@ class Judge:
     def _gone_by(self, wire: Wire) -> list[Port]:
         """Its switch that the subnet lacks, if nothing else explains why this wire is down."""
         absent = [e for e in wire if e.device not in self.subnet.visible and self.plant.devices[e.device].is_switch]
-        if not absent or not self.intent.has_wire(wire) or self._subnet_says(wire) != DOWN:
+        if self.subnet.cornered or not absent or not self.intent.has_wire(wire) or self._subnet_says(wire) != DOWN:
             return []
         unlit = any(end in self.dark or end in self._training or end in self.subnet.in_motion for end in wire)
         return [] if unlit or self._ocs_of(wire.a) in self.lost or not self._observed.joins(wire) else absent

@@ -29,8 +29,6 @@ class HealthWatch:
     def __init__(self, controller: Controller, limits: Limits) -> None:
         self._state, self._observed, self._runtime = controller.state, controller.observed, controller.runtime
         self.reports, self.sickness = Reports(controller), Sickness(controller, limits)
-        self.flapping: frozenset[str] = frozenset()
-        """The detector sets it."""
         self.latest: Health | None = None
         self.listeners: list[Callable[[], None]] = []
         self._assessor, self._lock = Assessor(self._state.fabric), self._runtime.lock()
@@ -46,11 +44,11 @@ class HealthWatch:
         with self._lock:
             valid = self._runtime.monotonic() <= observed.subnet.valid_until
             lost, last = observed.out_of_sight(), self.latest
-            basis = self._state.now, observed.changes, lost, valid, self.flapping
+            basis = self._state.now, observed.changes, lost, valid, observed.flapping
             if last and basis == self._basis:
                 return last
             subnet = observed.subnet if valid else _NOT_SEEN
-            health = self._assessor.assess(Judge(self._state, lost, subnet, self.sickness.ailments, self.flapping))
+            health = self._assessor.assess(Judge(self._state, lost, subnet, self.sickness.ailments, observed.flapping))
             self._basis, self.latest = basis, health
         if last is None or health.version != last.version:
             for listener in self.listeners:

@@ -25,6 +25,10 @@ class Survey(NamedTuple):
     links: set[Wire]
     to_strangers: frozenset[Port] = frozenset()
     """Switch ports with a link to something that cannot be named."""
+    inactive: frozenset[Port] = frozenset()
+    """Ports whose link has trained, and has not been put into service."""
+    trouble: str | None = None
+    """What is wrong with the manager itself, though the links could be read."""
 
 
 class Quality(NamedTuple):

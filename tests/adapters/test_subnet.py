@@ -3,6 +3,7 @@ import signal
 
 import pytest
 
+from ofm.model.plant import Port
 from tests.support.fabrics import clos
 from tests.support.mock_http import mock_http
 from tests.support.waiting import until
@@ -130,3 +131,45 @@ def test_ufms_counters_and_rates_are_read_and_a_host_that_it_cannot_name_is_stil
         errors["host3:1"] = 307
         assert "host3:1 has received 300" in until(lambda: alerts_of(running).get("sick/host3:1 - leaf2:1"))
         assert running.ofm("status")["capacity"] == 1
+
+
+WATCHING = {"mode": "auto", "subnet_interval": 0.5, "interval": 0.1, "hold_down": 0.5}
+
+
+def test_links_that_a_dead_opensm_has_not_put_into_service_are_down_and_one_alert(site):
+    running = site(clos(), opensm=True, detection=WATCHING).serve()
+    running.lab.subnet.managers[0].kill()
+    assert "sminfo" in until(lambda: alerts_of(running).get("subnet"))
+    for action in (running.plant.hang, running.plant.mend):
+        action("spine2")
+    until(lambda: "not put them into service" in alerts_of(running)["subnet"])
+    assert (list(alerts_of(running)), running.ofm("status")["capacity"], running.ofm("history")) == (
+        ["subnet"],
+        0.75,
+        [],
+    )
+
+
+def test_losing_the_port_that_reads_the_subnet_is_an_alert(site):
+    running = site(clos(), opensm=True, detection=WATCHING).serve()
+    running.ofm("quarantine", running.lab.manager_port.device)
+    assert "shows none of the fabric's links" in until(lambda: alerts_of(running).get("subnet"))
+
+
+def test_a_leaf_that_cuts_the_subnet_manager_off_condemns_no_spine(site):
+    running = site(clos(spines=3), opensm=True, detection=WATCHING).serve()
+    running.plant.cut_fibers |= {(Port("leaf1", name), "rx") for name in "34"}
+    running.plant.cut("leaf1:5", "rx")
+    until(lambda: set(alerts_of(running)) == {"subnet", "link/leaf1"})
+    status = running.ofm("status")
+    assert (status["capacity"], status["hosts"]["cut"]) == (running.plant.capacity(), ["host1", "host2"])
+    running.plant.kill("leaf3")
+    until(lambda: running.ofm("status")["bindings"] == {"leaf3": "spare-leaf1"})
+
+
+def test_opensm_converges_when_its_own_host_trades_leaves_with_another(site):
+    running = site(clos(spines=4, extra=0, spares=0), opensm=True)
+    running.edit(lambda settings: settings["subnet"].update(timeout=10))
+    running.serve()
+    assert running.ofm("isolate", "t1", "--hosts", "host2,host8")["pending"] == []
+    assert running.ofm("release", "t1")["pending"] == []

@@ -162,3 +162,7 @@ def test_ofm_is_not_ready_without_its_state(trouble, site, request, monkeypatch)
     else:
         monkeypatch.setattr(vitals, "LEAST_FREE_BYTES", 1 << 60)
     is_unwell(running, "state")
+    if trouble != "full disk":
+        mirrors = running.mirrors()
+        assert running.http("POST", "/v1/faults", json={"device": "leaf3"}).status_code == 503
+        assert running.mirrors() == mirrors, "light moves only once its plan is stored"

@@ -1,6 +1,7 @@
 import pytest
 
 from emulator.switch import Behavior
+from ofm.control.timeouts import Timeouts
 from tests.support.fabrics import clos
 from tests.support.rig import Rig
 
@@ -46,6 +47,7 @@ def test_a_hung_host_is_one_alert_and_is_cut():
     rig.emulated.hang("host3")
     rig.watch()
     assert (list(rig.detector.alerts), hosts(rig)["host3"][0]) == (["link/host3"], "cut")
+    assert rig.health.now().judge.device("host3").state == "down"
 
 
 def test_what_a_hung_subnet_manager_said_last_does_not_count_for_ever():
@@ -115,3 +117,33 @@ def test_a_lost_management_network_is_one_alert():
     assert rig.detector.alerts == {
         "unreachable/many": "6 OCS units do not answer: check the management network. 32 links are unknown."
     }
+
+
+def test_a_port_that_stays_dark_while_its_link_is_moved_is_not_flapping():
+    rig = Rig(clos(), timeouts=Timeouts(light_s=3))
+    rig.emulated.kill("host1:1")
+    for kind in ("replace", "restore") * 2:
+        rig.watch(8)
+        assert rig.ask(kind, role="leaf1").state == "done"
+    rig.watch(8)
+    assert list(rig.detector.alerts) == ["down/host1:1"]
+
+
+def test_a_repair_forgets_the_flaps_of_a_port():
+    rig = Rig(clos())
+    for action in (rig.emulated.kill, rig.emulated.mend) * 3:
+        action("leaf1:3")
+        rig.watch(1.1)
+    assert rig.ask("repair", target="leaf1:3").state == "done"
+    rig.watch()
+    assert rig.detector.verdict == "No action: all is well."
+
+
+@pytest.mark.parametrize(("spines", "gets"), [(3, "spine2"), (2, None)])
+def test_a_tenant_is_not_given_a_dark_spine_nor_the_last_lit_one(spines, gets):
+    rig = Rig(clos(leaves=6, spines=spines, spares=0))
+    rig.emulated.kill("spine1")
+    rig.watch()
+    operation = rig.ask("isolate", tenant="t1", hosts=["host1", "host2", "host3", "host4"])
+    assert (operation.state, operation.report.get("switches", [None])[-1]) == ("done" if gets else "refused", gets)
+    assert not rig.health.now().hosts

@@ -51,9 +51,9 @@ def test_hosts_are_labeled_in_every_mode_and_drained_only_where_ofm_may_act(mode
 
 def test_the_cap_takes_the_worst_first_and_names_the_rest():
     rig, scheduler = keeping(max_drained=0.25)
-    rig.emulated.kill("host1:2")
-    rig.emulated.kill("host2")
-    rig.watch()
+    for part in ("host1:2", "host2"):
+        rig.emulated.kill(part)
+        rig.watch()
     assert scheduler.drained == {"host2"} and "jobs to host1" in rig.detector.alerts["drain-cap/Test"]
     rig.emulated.mend("host2")
     rig.watch(15)

@@ -90,6 +90,15 @@ def test_old_errors_and_those_of_ofms_own_move_are_not_held_against_a_port():
     assert list(rig.detector.alerts) == ["unprotected/leaf"]
 
 
+def test_old_errors_do_not_come_back_after_a_counter_could_not_be_read():
+    rig = Rig(clos(), start=False)
+    rig.outside.sees_links = True
+    for errors in (5000, 0, 5010):
+        rig.emulated.errors[Port("leaf2", "3")] = errors
+        rig.watch(15) if rig.runtime else rig.restart()
+    assert not rig.detector.alerts
+
+
 def test_a_direct_cable_that_flaps_between_readings_is_found_by_its_counter():
     rig = settled(clos(direct_hosts=True))
     rig.outside.downs[Port("leaf1", "1")] = 4
