@@ -101,7 +101,7 @@ class Judge:
         for end in wire:
             if end.device in self._dark_devices and not (word == UP and self._is_newer_than_its_darkness(end.device)):
                 yield self._dark_devices[end.device]
-        yield from (self._darkness(end) for end in wire if end in self.dark or end in self._training)
+        yield from (self._darkness(end) for end in wire if end in self.dark or (end in self._training and word != UP))
         if not self._observed.joins(wire) and not (ocs in self.lost and word == UP):
             yield Verdict(DOWN, f"{ocs} lacks its cross-connects.", "cross-connects", ocs)
         for part in (wire.a.device, wire.b.device, *wire):

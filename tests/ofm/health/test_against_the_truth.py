@@ -49,7 +49,7 @@ class Truth:
     def taken_for_dead(self, wire):
         """A mark that nothing seen contradicts, or a device that shows no sign of life wherever it can be seen."""
         blind = wire.a in self.plant.fibers and self.rig.switches[self.plant.fibers[wire.a].ocs].behavior.blind
-        if blind and any(wire in op.added and "light" in op.pending for op in self.rig.history()):
+        if blind and not self.subnet_sees(wire) and any(wire in op.wires for op in self.rig.history()[-3:]):
             return True  # Blind monitors look just like a link that is still training.
         for end in wire:
             for part in filter(self.intent.is_failed, (end, end.device)):
