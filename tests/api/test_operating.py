@@ -17,8 +17,10 @@ def test_the_metrics_pass_promtool_and_cover_the_rules_and_the_dashboard(site, t
     running = site(detection={"mode": "shadow", "interval": 0.1}).serve()
     running.ofm("fault", "leaf3")
     running.plant.kill("spare-spine1")
+    # The eight leaves, and the four spines once their spare is seen to be dark.
+    text = until(lambda: "ofm_unprotected_roles 12.0" in (metrics := running.http("GET", "/metrics").text) and metrics)
+    assert 'ofm_free_spares{kind="leaf"} 0.0' in text
     text = until(lambda: "ofm_alerts{" in (metrics := running.http("GET", "/metrics").text) and metrics)
-    assert 'ofm_free_spares{kind="leaf"} 0.0' in text and "ofm_unprotected_roles 8.0" in text
     rules, dashboard = (
         ROOT / "deploy/prometheus/alerts.yaml",
         json.loads((ROOT / "deploy/grafana/dashboard.json").read_text()),
