@@ -1,6 +1,7 @@
 FROM python:3.11-slim-bookworm AS build
 ARG EXTRAS=aws,gcp,nebius,oci
 COPY . /source
+ENV PIP_CONSTRAINT=/source/deploy/constraints.txt PIP_BUILD_CONSTRAINT=/source/deploy/constraints.txt
 RUN python -m venv /opt/ofm && /opt/ofm/bin/pip install --no-cache-dir "/source[${EXTRAS}]"
 
 FROM python:3.11-slim-bookworm

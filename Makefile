@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.services/bin:/usr/sbin
 
-.PHONY: demo test lint bench soak deb rpm
+.PHONY: demo test lint bench soak pins deb rpm
 
 demo: $(VENV)/.runtime
 	$(BIN)/ofm demo
@@ -25,6 +25,13 @@ bench: $(VENV)/.dev
 SCHEDULES ?= 10000
 soak: $(VENV)/.dev
 	$(BIN)/python -m tests.simulation $(if $(SEED),--seed $(SEED),--schedules $(SCHEDULES))
+
+# Takes the newest versions for the container and the packages.
+pins: $(BIN)/python
+	$(BIN)/pip install -q --dry-run --ignore-installed --report - hatchling '.[aws,gcp,nebius,oci]' | $(BIN)/python -c \
+	  'import json, sys; [print("%(name)s==%(version)s" % p["metadata"]) for p in json.load(sys.stdin)["install"]]' \
+	  | grep -v '^ofm==' | tr A-Z_ a-z- | LC_ALL=C sort > $(VENV)/pins
+	test -s $(VENV)/pins && mv $(VENV)/pins deploy/constraints.txt
 
 deb rpm: $(BIN)/python
 	PYTHON=$(BIN)/python deploy/packages/build $@ dist

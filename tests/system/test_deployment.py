@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.metadata import distributions
 
 import pytest
 
@@ -9,6 +10,7 @@ from adapters.files.text import parse_documents
 from adapters.plugins.parameters import checked
 from api.config.schema import Config
 from api.publisher.cluster_agents import AgentConfig, ObserverConfig
+from ofm import __version__
 from tests.support.samples import ROOT
 from tests.support.services import program
 
@@ -59,3 +61,7 @@ def test_the_deb_holds_a_working_ofm(tmp_path):
     done = subprocess.run([tmp_path / "root/usr/bin/ofm", "demo", "--json"], cwd="/", capture_output=True)
     assert json.loads(done.stdout)["state"] == "done", done.stderr
     assert (tmp_path / "root/usr/lib/ofm/api/console/static/index.html").exists()
+    library = tmp_path / "root/usr/lib/ofm"
+    assert (library / "ofm/py.typed").exists() and (library / "ofm_pytest.py").exists()
+    installed = {f"{d.name.lower().replace('_', '-')}=={d.version}" for d in distributions(path=[str(library)])}
+    assert installed - set((ROOT / "deploy/constraints.txt").read_text().split()) == {f"ofm=={__version__}"}
