@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import io
+from collections.abc import Sequence
 
 from ofm.design.availability import Option
-
-WIDTH, PANEL, TOP, BARS = 760, 230, 44, 140
 
 
 def ratio_label(ratio: float) -> str:
@@ -14,34 +13,21 @@ def ratio_label(ratio: float) -> str:
 
 
 def availability_svg(options: Sequence[Option]) -> str:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
     panels = (
         ("GPU-hours lost each year, by spare ratio (OCS failures included)", [o.gpu_hours_lost for o in options]),
         ("Net saving each year; above the line, protection has broken even", [o.net_saving_per_year for o in options]),
     )
     labels = [ratio_label(option.spare_ratio) for option in options]
-    body = "".join(
-        part for n, (title, values) in enumerate(panels) for part in _panel(n * PANEL, title, labels, values)
-    )
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {2 * PANEL}" font-family="sans-serif" '
-        f'font-size="13" text-anchor="middle"><rect width="100%" height="100%" fill="#fff"/>{body}</svg>\n'
-    )
-
-
-def _panel(top: int, title: str, labels: Sequence[str], values: Sequence[float]) -> Iterator[str]:
-    high, low = max(*values, 0), min(*values, 0)
-    scale, step = BARS / (high - low or 1), WIDTH / len(values)
-    zero = top + TOP + high * scale
-    yield f'<text x="{WIDTH / 2}" y="{top + 20}" font-weight="bold">{title}</text>'
-    for n, (label, value) in enumerate(zip(labels, values, strict=True)):
-        x, height = step * (n + 0.5), abs(value) * scale
-        y = zero - height if value > 0 else zero
-        yield (
-            f'<rect x="{x - 30:.0f}" y="{y:.1f}" width="60" height="{height:.1f}" '
-            f'fill="{"#2f6fce" if value > 0 else "#c2410c"}"/>'
-        )
-        yield (
-            f'<text x="{x:.0f}" y="{y - 5:.0f}">{value:,.0f}</text><text x="{x:.0f}" '
-            f'y="{top + TOP + BARS + 20}">{label}</text>'
-        )
-    yield f'<path d="M20 {zero:.1f}H{WIDTH - 20}" stroke="#333"/>'
+    figure = Figure(figsize=(8, 5), layout="constrained")
+    for axes, (title, values) in zip(figure.subplots(2), panels, strict=True):
+        colors = ["#2f6fce" if value > 0 else "#c2410c" for value in values]
+        axes.bar_label(axes.bar(range(len(values)), values, 0.5, color=colors, tick_label=labels), fmt="{:,.0f}")
+        axes.axhline(0, color="#333", linewidth=0.8)
+        axes.set(title=title, yticks=[], frame_on=False, ymargin=0.15)
+    # Text stays text, and the same options give the same file.
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ofm"}):
+        figure.savefig(out := io.StringIO(), format="svg", metadata={"Date": None, "Creator": None})
+    return out.getvalue()

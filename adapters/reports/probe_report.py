@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import base64
-import struct
-import zlib
+import io
 from collections.abc import Sequence
 from html import escape
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from ofm.names import compress
 from ofm.tomography.analysis import Analysis
-from ofm.tomography.matrix import Array
+from ofm.tomography.matrix import Array, Matrix
 
 SECTIONS = {
     "observed": "What was observed",
@@ -22,10 +21,9 @@ SECTIONS = {
     "data_problems": "Problems in the data",
 }
 LABELED_UP_TO = 64
-_RAMP = ((40, 10, 70), (50, 100, 160), (60, 175, 140), (245, 235, 120))
+MOST_CELLS = 512
 _STYLE = """body{font:16px/1.5 system-ui,sans-serif;max-width:56rem;margin:2rem auto;padding:0 1rem}
-:root{color-scheme:light dark}h2{font-size:1.1rem;margin-top:2rem}svg{width:100%;max-width:46rem}text{fill:currentColor}
-image{image-rendering:pixelated}.ramp{display:inline-block;width:10rem;height:.8rem;margin:0 .5rem}"""
+:root{color-scheme:light dark}h2{font-size:1.1rem;margin-top:2rem}img{width:100%;max-width:46rem}"""
 
 
 def html_report(analysis: Analysis, hosts: Sequence[str], source: str) -> str:
@@ -51,42 +49,33 @@ def html_report(analysis: Analysis, hosts: Sequence[str], source: str) -> str:
 
 
 def _heat_map(analysis: Analysis, hosts: Sequence[str]) -> str:
-    if analysis.matrix is None:
+    if (matrix := analysis.matrix) is None:
         return ""
-    order, n = np.argsort(analysis.labels, kind="stable"), len(hosts)
-    gbps = analysis.matrix.gbps[order][:, order]
-    top, cell, edge = float(np.nanmax(gbps)), 600 / n, 110 if n <= LABELED_UP_TO else 0
-    marks = [f'<image x="{edge}" y="{edge}" width="600" height="600" href="data:image/png;base64,{_png(gbps / top)}"/>']
-    for at, host in enumerate(order if edge else ()):
-        middle, name = edge + (at + 0.7) * cell, escape(hosts[host][-16:])
-        marks.append(f'<text x="{edge - 4}" y="{middle:.1f}" text-anchor="end">{name}</text>')
-        marks.append(f'<text transform="translate({middle:.1f} {edge - 4}) rotate(-90)">{name}</text>')
-    for boundary in np.flatnonzero(np.diff(analysis.labels[order])) + 1:
-        line = f"{edge + boundary * cell:.1f}"
-        marks.append(f'<path d="M{line} {edge}v600M{edge} {line}h600" stroke="#fff" stroke-width="1.5"/>')
-    ramp = ",".join(f"rgb{color}" for color in _RAMP)
-    which = escape(
-        ", ".join(f"{k} {v}" for k, v in (("rail", analysis.matrix.rail), ("size", analysis.matrix.size)) if v)
-    )
+    which = escape(", ".join(f"{k} {v}" for k, v in (("rail", matrix.rail), ("size", matrix.size)) if v))
+    shared = " Several pairs share a cell, which shows the slowest." if len(hosts) > MOST_CELLS else ""
+    picture = base64.b64encode(_png(matrix, analysis.labels, hosts)).decode()
     return (
-        f"<h2>Bandwidth, ordered by group {which}</h2><p>Rows send, and columns receive. Gray was not measured.<br>"
-        f'0<span class="ramp" style="background:linear-gradient(to right,{ramp})"></span>{top:.4g} Gb/s</p>'
-        f'<svg viewBox="0 0 {edge + 600} {edge + 600}" font-size="{min(12, cell):.0f}" role="img" '
-        f'aria-label="Heat map">{"".join(marks)}</svg>'
+        f"<h2>Bandwidth, ordered by group {which}</h2><p>Rows send, and columns receive. Gray was not measured."
+        f'{shared}</p><img alt="Heat map" src="data:image/png;base64,{picture}">'
     )
 
 
-def _png(shares: Array) -> str:
-    stops = np.linspace(0, 1, len(_RAMP))
-    pixels = np.stack(
-        [np.interp(np.nan_to_num(shares), stops, channel) for channel in zip(*_RAMP, strict=True)], axis=2
-    )
-    pixels[np.isnan(shares)] = 170
-    rows = b"".join(b"\0" + row.tobytes() for row in pixels.astype(np.uint8))
-    chunks = (
-        b"IHDR" + struct.pack(">IIBBBBB", len(shares), len(shares), 8, 2, 0, 0, 0),
-        b"IDAT" + zlib.compress(rows),
-        b"IEND",
-    )
-    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
-    return base64.b64encode(b"\x89PNG\r\n\x1a\n" + b"".join(framed)).decode()
+def _png(matrix: Matrix, labels: Array, hosts: Sequence[str]) -> bytes:
+    from matplotlib import colormaps
+    from matplotlib.figure import Figure
+
+    order, side = np.argsort(labels, kind="stable"), min(len(hosts), MOST_CELLS)
+    place, cells = np.argsort(order) * side // len(hosts), np.full((side, side), np.nan)
+    np.fmin.at(cells, (place[matrix.src], place[matrix.dst]), matrix.gbps)
+    figure = Figure(figsize=(9, 8), dpi=130, layout="constrained")
+    axes = figure.subplots()
+    image = axes.imshow(cells, colormaps["viridis"].with_extremes(bad="#aaa"), vmin=0, interpolation="nearest")
+    figure.colorbar(image, label="Gb/s", shrink=0.6)
+    names = [hosts[host][-16:] for host in order] if len(hosts) <= LABELED_UP_TO else []
+    axes.set_xticks(range(len(names)), names, rotation=90, fontsize=7, parse_math=False)
+    axes.set_yticks(range(len(names)), names, fontsize=7, parse_math=False)
+    for boundary in place[order[np.flatnonzero(np.diff(labels[order])) + 1]][:LABELED_UP_TO] - 0.5:
+        axes.axhline(boundary, color="white", linewidth=0.8)
+        axes.axvline(boundary, color="white", linewidth=0.8)
+    figure.savefig(out := io.BytesIO(), format="png", metadata={"Software": None})
+    return out.getvalue()

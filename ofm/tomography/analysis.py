@@ -11,7 +11,7 @@ import numpy as np
 from ofm.paths.routing import NextPort, Routing
 from ofm.tomography.groups import MIN_SEPARATION, find_groups, separation
 from ofm.tomography.localize import localize
-from ofm.tomography.matrix import Array, Matrix, Measurements, matrices, median
+from ofm.tomography.matrix import Array, Matrix, Measurements, matrices, median, medians_by
 from ofm.tomography.suspects import MIN_PEERS, MIN_SHORTFALL, Suspect, find_suspects
 
 _FINDINGS = {
@@ -33,14 +33,14 @@ class Analysis:
 
 def analyze(data: Measurements, routing: Routing | None = None, routes: NextPort | None = None) -> Analysis:
     every = list(matrices(data))
-    usable = [m for m in every if np.median((m.samples > 0).sum(axis=1)) >= MIN_PEERS]
+    usable = [m for m in every if np.median(np.bincount(m.src, minlength=m.hosts)) >= MIN_PEERS]
     # The fastest matrix is bound by bandwidth, not latency, so it shows the network best.
     main = max(usable, key=lambda m: median(m.gbps), default=None)
-    labels = find_groups(main.gbps) if main else np.zeros(len(data.hosts), int)
+    labels = find_groups(main) if main else np.zeros(len(data.hosts), int)
     found: list[Suspect] = []
     for matrix in usable:
         found += localize(matrix, data.hosts, routing, routes) if routing else []
-        found += find_suspects(matrix, data.hosts, labels if matrix is main else find_groups(matrix.gbps))
+        found += find_suspects(matrix, data.hosts, labels if matrix is main else find_groups(matrix))
     groups = (
         [[data.hosts[h] for h in np.flatnonzero(labels == group)] for group in range(labels.max(initial=0) + 1)]
         if main
@@ -72,7 +72,7 @@ def _summary(values: Array) -> dict[str, float] | None:
 
 def _gaps(data: Measurements, every: list[Matrix]) -> Iterator[str]:
     possible = len(data.hosts) * (len(data.hosts) - 1) * len(every)
-    if missing := possible - sum(int((m.samples > 0).sum()) for m in every):
+    if missing := possible - sum(len(m.gbps) for m in every):
         yield f"{missing:,} of {possible:,} directed pairs are missing. They are left out, not counted as zero."
     if repeated := sum(int(((m.samples > 1) & ~m.retested).sum()) for m in every):
         yield f"{repeated:,} pairs have repeated rows. Their median is used."
@@ -113,17 +113,18 @@ def _observed(
     if recovered := sum(int((m.first < (1 - MIN_SHORTFALL) * m.gbps).sum()) for m in every):
         yield f"{recovered:,} slow measurements recovered when retested alone, and are not blamed."
     if main is not None and labels.any():
-        same = labels[:, None] == labels
+        same = labels[main.src] == labels[main.dst]
         across = median(main.gbps[~same])
         yield (
             f"{labels.max() + 1} groups run at {median(main.gbps[same]):.4g} Gb/s inside, and "
             f"{across:.4g} Gb/s between them."
         )
-        for group in np.unique(labels)[:64]:
-            own = labels == group
-            rate = min(median(main.gbps[own][:, ~own].ravel()), median(main.gbps[~own][:, own].ravel()))
-            if rate < (1 - MIN_SHORTFALL) * across:
-                yield f"The group of {hosts[int(own.argmax())]} exchanges only {rate:.4g} Gb/s with the others."
+        ratios, count = main.gbps[~same] / across, labels.max() + 1
+        sent, received = (medians_by(labels[ends[~same]], ratios, count)[0] for ends in (main.src, main.dst))
+        for group, ratio in enumerate(np.fmin(sent, received)[:64]):
+            if ratio < 1 - MIN_SHORTFALL:
+                first = hosts[int((labels == group).argmax())]
+                yield f"The group of {first} exchanges only {ratio * across:.4g} Gb/s with the others."
 
 
 def _reading(found: list[Suspect], enough: bool, stability: dict[str, str], cabled: bool) -> dict[str, list[str]]:

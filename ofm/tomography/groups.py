@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import numpy as np
 
-from ofm.tomography.matrix import Array, median, row_medians, spread
+from ofm.tomography.matrix import Array, Matrix, median, row_medians, spread
 
 MIN_SEPARATION = 0.1
 SLOW_HOST = 0.15
+MIN_FILLED = 0.5
+"""With fewer pairs measured in either direction, clustering would only find the pattern of the gaps."""
 
 
-def find_groups(gbps: Array) -> Array:
+def find_groups(matrix: Matrix) -> Array:
     """A group number for each host. All zero when the data shows no groups."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 
-    n, none = len(gbps), np.zeros(len(gbps), int)
-    rates = _without_slow_hosts(np.log(gbps))
+    n, none = matrix.hosts, np.zeros(matrix.hosts, int)
+    if 2 * len(matrix.gbps) < MIN_FILLED * n * (n - 1):
+        return none
+    rates = _without_slow_hosts(np.log(matrix.square()))
     affinity = (np.where(np.isnan(rates), rates.T, rates) + np.where(np.isnan(rates.T), rates, rates.T)) / 2
-    # With many pairs missing, clustering would only find the pattern of the gaps.
-    if n < 4 or np.isnan(affinity).sum() - n > 0.5 * n * (n - 1):
+    if n < 4 or np.isnan(affinity).sum() - n > (1 - MIN_FILLED) * n * (n - 1):
         return none
     typical = median(affinity)
     tree = linkage(squareform(np.nanmax(affinity) - np.nan_to_num(affinity, nan=typical), checks=False), "average")

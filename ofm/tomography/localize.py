@@ -24,13 +24,13 @@ Part = tuple[str, tuple[Port, ...] | tuple[str, ...]]
 def localize(matrix: Matrix, hosts: Sequence[str], routing: Routing, routes: NextPort | None) -> list[Suspect]:
     ports = [routing.host_port(host, matrix.rail) for host in hosts]
     between = cache(lambda leaf, other: tuple(_possible_parts(routing, leaf, other)))
-    parts: dict[tuple[int, int], tuple[Part, ...]] = {}
-    for a, b in np.argwhere(matrix.samples > 0).tolist():
+    parts: dict[int, tuple[Part, ...]] = {}
+    for cell, (a, b) in enumerate(zip(matrix.src.tolist(), matrix.dst.tolist(), strict=True)):
         src, dst = ports[a], ports[b]
         if src and dst and routes and (path := routing.path(src, dst, routes)):
-            parts[a, b] = (*(("link", (port,)) for port in path), *(("switch", (port.device,)) for port in path[1:]))
+            parts[cell] = (*(("link", (port,)) for port in path), *(("switch", (port.device,)) for port in path[1:]))
         elif src and dst:
-            parts[a, b] = (
+            parts[cell] = (
                 ("link", (src,)),
                 ("link", (routing.far[dst],)),
                 *between(routing.far[src].device, routing.far[dst].device),
@@ -38,7 +38,7 @@ def localize(matrix: Matrix, hosts: Sequence[str], routing: Routing, routes: Nex
     shortfall = _shortfalls(matrix, parts)
     slow = {cell for cell, gap in shortfall.items() if gap > MIN_SHORTFALL}
     users = Counter(part for path in parts.values() for part in path)
-    slow_users: dict[Part, set[tuple[int, int]]] = defaultdict(set)
+    slow_users: dict[Part, set[int]] = defaultdict(set)
     for cell in slow:
         for part in parts[cell]:
             slow_users[part].add(cell)
@@ -84,14 +84,14 @@ def _possible_parts(routing: Routing, leaf: str, other: str) -> Iterator[Part]:
         yield from (("link", leaving), ("switch", tuple(switches))) if leaving else ()
 
 
-def _shortfalls(matrix: Matrix, parts: dict[tuple[int, int], tuple[Part, ...]]) -> dict[tuple[int, int], float]:
+def _shortfalls(matrix: Matrix, parts: dict[int, tuple[Part, ...]]) -> dict[int, float]:
     """Against the better pairs with as long a path, as a fault may slow half of them. Within noise counts as none."""
-    by_length: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    by_length: dict[int, list[int]] = defaultdict(list)
     for cell, path in parts.items():
         by_length[len(path)].append(cell)
-    gaps: dict[tuple[int, int], float] = {}
+    gaps: dict[int, float] = {}
     for cells in by_length.values():
-        rates = matrix.gbps[tuple(np.array(cells).T)]
+        rates = matrix.gbps[cells]
         good = rates[rates > (1 - MIN_SHORTFALL) * np.quantile(rates, 0.8)]
         missing = 1 - rates / median(good)
         gaps.update(zip(cells, np.where(missing > 3.5 * spread(good / median(good)), missing, 0).tolist(), strict=True))

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+_SPAN = 1024.0
 
 
 @dataclass(frozen=True)
@@ -32,43 +33,70 @@ class Measurements:
 
 
 class Matrix(NamedTuple):
+    """One entry for each directed pair that was measured, ordered by sender and then by receiver."""
+
     rail: str
     size: str
+    hosts: int
+    src: Array
+    dst: Array
     gbps: Array
-    """NaN where nothing was measured."""
     samples: Array
     retested: Array
     first: Array
     """Where a retest replaced it, the rate before that."""
 
+    def square(self) -> Array:
+        """NaN where nothing was measured. Only for a matrix that is mostly filled."""
+        rates = np.full((self.hosts, self.hosts), np.nan)
+        rates[self.src, self.dst] = self.gbps
+        return rates
+
+    def opposites(self, entries: Array) -> Array:
+        """The entry of the same pair in the other direction, or -1."""
+        cells, wanted = self.src * self.hosts + self.dst, self.dst[entries] * self.hosts + self.src[entries]
+        found = np.minimum(np.searchsorted(cells, wanted), len(cells) - 1)
+        return np.where(cells[found] == wanted, found, -1)
+
 
 def matrices(data: Measurements) -> Iterator[Matrix]:
-    n, stratum = len(data.hosts), data.rail * len(data.sizes) + data.size
-    for key in np.flatnonzero(np.bincount(stratum)):
-        chosen = stratum == key
-        cells, gbps, retest = (data.src * n + data.dst)[chosen], data.gbps[chosen], data.retest[chosen]
-        (first, counts), (again, recounts) = (_cell_medians(cells[rows], gbps[rows], n) for rows in (~retest, retest))
-        retested = recounts > 0
-        rail, size = divmod(int(key), len(data.sizes))
+    n = len(data.hosts)
+    cells = ((data.rail * len(data.sizes) + data.size) * n + data.src) * n + data.dst
+    order = np.argsort(cells, kind="stable")
+    if (np.diff(cells[order]) == 0).any():
+        order = np.lexsort((data.gbps, data.retest, cells))
+    for rows in np.split(order, np.flatnonzero(np.diff(cells[order] // (n * n))) + 1) if len(order) else ():
+        starts = np.flatnonzero(np.diff(cells[rows], prepend=-1))
+        gbps, heads = data.gbps[rows], rows[starts]
+        again = np.add.reduceat(data.retest[rows].astype(int), starts)
+        before = np.diff(starts, append=len(rows)) - again
+        # Of two readings the faster counts: a pair that recovered is not a slow pair.
+        first = np.where(before > 0, gbps[starts + before // 2], np.nan)
         yield Matrix(
-            data.rails[rail],
-            data.sizes[size],
-            np.where(retested, again, first),
-            np.where(retested, recounts, counts),
-            retested,
+            data.rails[data.rail[rows[0]]],
+            data.sizes[data.size[rows[0]]],
+            n,
+            data.src[heads],
+            data.dst[heads],
+            gbps[starts + np.where(again > 0, before + again // 2, before // 2)],
+            np.where(again > 0, again, before),
+            again > 0,
             first,
         )
 
 
-def _cell_medians(cells: Array, values: Array, n: int) -> tuple[Array, Array]:
-    """Of two readings the faster counts: a pair that recovered is not a slow pair."""
-    counts, result = np.bincount(cells, minlength=n * n), np.full(n * n, np.nan)
-    if counts.max(initial=0) <= 1:
-        result[cells] = values
-    else:
-        present = np.flatnonzero(counts)
-        result[present] = values[np.lexsort((values, cells))][(np.cumsum(counts) - counts + counts // 2)[present]]
-    return result.reshape(n, n), counts.reshape(n, n)
+def medians_by(keys: Array, ratios: Array, count: int) -> tuple[Array, Array]:
+    """For each key below `count`, the median of its ratios without the NaNs, and how many it has.
+
+    Key and ratio are packed into one number, as one plain sort is many times quicker than a sort by two.
+    """
+    known = ~np.isnan(ratios)
+    keys, ratios = (keys, ratios) if known.all() else (keys[known], ratios[known])
+    counts = np.bincount(keys, minlength=count)
+    packed = np.append(np.sort(keys * _SPAN + np.minimum(ratios, _SPAN - 1)), np.nan)
+    starts = np.where(counts > 0, np.cumsum(counts) - counts, -1)
+    middle = (packed[starts + np.maximum(counts - 1, 0) // 2] + packed[starts + counts // 2]) / 2
+    return middle - np.arange(count) * _SPAN, counts
 
 
 def row_medians(matrix: Array) -> tuple[Array, Array]:

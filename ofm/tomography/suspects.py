@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ofm.tomography.matrix import Array, Matrix, median, row_medians, spread
+from ofm.tomography.matrix import Array, Matrix, median, medians_by, spread
 
 MIN_SHORTFALL = 0.18
 FALSE_ALARMS = 0.001
@@ -41,21 +41,19 @@ def beyond_noise(comparisons: int, samples: int) -> float:
 
 
 def find_suspects(matrix: Matrix, hosts: Sequence[str], labels: Array) -> list[Suspect]:
-    same = labels[:, None] == labels
-    inside, across = median(matrix.gbps[same]), median(matrix.gbps[~same])
-    relative = matrix.gbps / np.where(same, inside, across)
-    by_block = matrix.gbps / _block_levels(matrix.gbps, labels, np.where(same, inside, across))
-    noise, measured = spread(by_block), int((matrix.samples > 0).sum())
-    found, blamed = [], []
-    for kind, rates, retested in (("sender", relative, matrix.retested), ("receiver", relative.T, matrix.retested.T)):
-        shortfalls = _host_shortfalls(rates, same, noise * beyond_noise(len(hosts), measured))
-        blamed.append(shortfalls > 0)
+    same = labels[matrix.src] == labels[matrix.dst]
+    relative = matrix.gbps / np.where(same, median(matrix.gbps[same]), median(matrix.gbps[~same]))
+    by_block = relative / _block_levels(matrix, relative, labels)
+    noise, measured = spread(by_block), len(matrix.gbps)
+    found, missing = [], 1 - by_block
+    for kind, ends in (("sender", matrix.src), ("receiver", matrix.dst)):
+        limit = noise * beyond_noise(len(hosts), measured)
+        shortfalls = _host_shortfalls(ends, relative, same if labels.any() else None, len(hosts), limit)
+        retested = set(ends[matrix.retested].tolist())
         found += [
-            Suspect(kind, hosts[h], float(shortfalls[h]), bool(retested[h].any()))
-            for h in np.flatnonzero(shortfalls).tolist()
+            Suspect(kind, hosts[h], float(shortfalls[h]), h in retested) for h in np.flatnonzero(shortfalls).tolist()
         ]
-    missing = 1 - by_block
-    missing[blamed[0], :] = missing[:, blamed[1]] = np.nan
+        missing[shortfalls[ends] > 0] = np.nan
     found += _slow_pairs(matrix, hosts, missing, noise * beyond_noise(measured, measured))
     both_ways = {s.name for s in found if s.kind == "sender"} & {s.name for s in found if s.kind == "receiver"}
     return [
@@ -66,46 +64,42 @@ def find_suspects(matrix: Matrix, hosts: Sequence[str], labels: Array) -> list[S
     ]
 
 
-def _block_levels(gbps: Array, labels: Array, usual: Array) -> Array:
+def _block_levels(matrix: Matrix, relative: Array, labels: Array) -> Array | float:
+    """For each entry, how its two groups do against the usual."""
     count = labels.max() + 1
     if not 1 < count <= MAX_GROUPS_COMPARED:
-        return usual
-    members = [np.flatnonzero(labels == group) for group in range(count)]
-    levels = np.full((count, count), np.nan)
-    for a, rows in enumerate(members):
-        band = gbps[rows]
-        for b, columns in enumerate(members):
-            if len(rows) * len(columns) >= 9:
-                levels[a, b] = median(band[:, columns].ravel())
-    chosen = levels[labels[:, None], labels]
-    return np.where(np.isnan(chosen), usual, chosen)
+        return 1.0
+    blocks, sizes = labels[matrix.src] * count + labels[matrix.dst], np.bincount(labels)
+    levels = medians_by(blocks, relative, count * count)[0]
+    usable: Array = np.where((np.outer(sizes, sizes).ravel() >= 9) & (levels > 0), levels, 1)[blocks]
+    return usable
 
 
-def _host_shortfalls(rates: Array, same: Array, limit: float) -> Array:
+def _host_shortfalls(ends: Array, rates: Array, same: Array | None, hosts: int, limit: float) -> Array:
     """A host that is fine within its group is not slow itself, however slow its group is to the rest."""
 
-    def shortfall(chosen: Array) -> tuple[Array, Array, Array]:
-        middle, counts = row_medians(chosen)
+    def shortfall(chosen: Array | slice) -> tuple[Array, Array, Array]:
+        middle, counts = medians_by(ends[chosen], rates[chosen], hosts)
         gap = 1 - middle
         return gap, counts, gap > np.maximum(MIN_SHORTFALL, MEDIAN_NOISE * limit / np.sqrt(np.maximum(counts, 1)))
 
-    gap, counts, slow = shortfall(rates)
+    gap, counts, slow = shortfall(slice(None))
     slow &= counts >= MIN_PEERS
-    if not same.all():
-        near_gap, near_counts, near_slow = shortfall(np.where(same, rates, np.nan))
+    if same is not None:
+        near_gap, near_counts, near_slow = shortfall(same)
         slow = (slow & ~(near_gap < MIN_SHORTFALL / 2)) | (near_slow & (near_counts >= MIN_PEERS))
         gap = np.fmax(gap, near_gap)
     return np.where(slow, gap, 0)
 
 
 def _slow_pairs(matrix: Matrix, hosts: Sequence[str], missing: Array, limit: float) -> Iterator[Suspect]:
-    one = missing > np.maximum(
-        MIN_SHORTFALL, limit * np.minimum(1, MEDIAN_NOISE / np.sqrt(np.maximum(matrix.samples, 1)))
-    )
-    both = ((missing + missing.T) / 2 > max(MIN_SHORTFALL, limit / np.sqrt(2))) & (
-        np.minimum(missing, missing.T) > MIN_SHORTFALL
-    )
-    cells = np.argwhere(np.triu(both) | (one & ~both))
-    for a, b in cells[np.argsort(-missing[cells[:, 0], cells[:, 1]])[:MAX_PAIRS]]:
-        name = f"{hosts[a]}{'<->' if both[a, b] else '->'}{hosts[b]}"
-        yield Suspect("pair", name, float(missing[a, b]), bool(matrix.retested[a, b]), one_way=not both[a, b])
+    entries = np.flatnonzero(missing > MIN_SHORTFALL)
+    opposites = matrix.opposites(entries)
+    out, back = missing[entries], np.where(opposites >= 0, missing[opposites], np.nan)
+    one = out > limit * np.minimum(1, MEDIAN_NOISE / np.sqrt(matrix.samples[entries]))
+    both = ((out + back) / 2 > limit / np.sqrt(2)) & (back > MIN_SHORTFALL)
+    chosen = np.flatnonzero(np.where(both, matrix.src[entries] < matrix.dst[entries], one))
+    for index in chosen[np.argsort(-out[chosen])[:MAX_PAIRS]]:
+        entry, arrow = entries[index], "<->" if both[index] else "->"
+        name = f"{hosts[matrix.src[entry]]}{arrow}{hosts[matrix.dst[entry]]}"
+        yield Suspect("pair", name, float(out[index]), bool(matrix.retested[entry]), one_way=not both[index])
