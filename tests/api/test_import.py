@@ -1,5 +1,6 @@
 import json
 import os
+import re
 
 import pytest
 
@@ -127,3 +128,24 @@ def test_trace_goes_from_an_ocs_port_to_the_tenant_jobs_and_pods(site, cluster, 
     assert (found["hosts"], found["hosts_losing_a_link"], found["tenants"]) == (["host1", "host2"], [], ["acme"])
     assert [job["id"] for job in found["jobs"]] == ["7"] and "trainer" in json.dumps(found["pods"])
     assert running.ofm("trace", "spare-leaf1")["hosts"] == []
+
+
+def test_dot_is_read_as_graphviz_reads_it(tmp_path):
+    (file := tmp_path / "t.dot").write_text(
+        'strict graph "hall" {\nrankdir = LR; node [shape=record]\n'
+        "subgraph cluster_1 { node [function=host]; a; b }\n"
+        "sw-1:Ethernet1/1 -- {a:eth0 b:eth0}\n"
+        'sw-1 -- b [tailport=swp2, headport="eth" + "1"]\n'
+        "sw-1 -- {a b}\n"
+        "c:eth0:n -- sw-1:swp3 [label=<<b>x -- y</b>>]\n}\n"
+    )
+    skipped = ofm("import", file, "--out", tmp_path / "out", "--json")["skipped"]
+    assert [re.sub(r"^t\.dot, line | \(.*", "", line) for line in sorted(skipped)] == [
+        "4: sw-1:Ethernet1/1 is already linked",
+        "6: an end of sw-1 -- a has no port.",
+        "6: an end of sw-1 -- b has no port.",
+    ]
+    fabric = read_fabric(tmp_path / "out")
+    assert sorted(map(str, fabric.links)) == ["a:eth0 - sw-1:Ethernet1/1", "b:eth1 - sw-1:swp2", "c:eth0 - sw-1:swp3"]
+    file.write_text(file.read_text()[:-3])
+    assert "t.dot, line 7: not valid DOT" in ofm("import", file, "--out", tmp_path / "cut", expect=2)
