@@ -8,8 +8,6 @@ from __future__ import annotations
 
 import json
 import os
-import threading
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -18,6 +16,7 @@ from urllib.parse import urlencode
 
 import urllib3
 
+from adapters.clients.rate_limit import RateLimit
 from ofm.errors import BadInput, UpstreamError
 
 T = TypeVar("T")
@@ -38,7 +37,7 @@ class KubeError(UpstreamError):
 class Kube:
     def __init__(self, kubeconfig: str | None = None) -> None:
         self._kubeconfig = kubeconfig
-        self._throttle = _Throttle.from_environment()
+        self._pace = _pace()
 
     @cached_property
     def api_client(self) -> Any:
@@ -122,7 +121,8 @@ class Kube:
         headers["Accept"] = accept or "application/json"
         headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
         url = f"{settings.host}{path}?{urlencode({key: value for key, value in (query or {}).items() if value})}"
-        self._throttle.wait()
+        if self._pace:
+            self._pace.wait()
         try:
             response = self.api_client.rest_client.pool_manager.request(
                 method,
@@ -147,27 +147,13 @@ class Kube:
         return response
 
 
-class _Throttle:
+def _pace() -> RateLimit | None:
     """KUBE_QPS and KUBE_BURST, as Topograph reads them. Unset, the API server's own fairness applies."""
-
-    def __init__(self, per_second: float, burst: float) -> None:
-        self._gap, self._burst = (1 / per_second if per_second > 0 else 0), burst
-        self._next = 0.0
-        self._lock = threading.Lock()
-
-    @staticmethod
-    def from_environment() -> _Throttle:
-        try:
-            return _Throttle(float(os.environ.get("KUBE_QPS") or 0), float(os.environ.get("KUBE_BURST") or 10))
-        except ValueError:
-            raise BadInput("KUBE_QPS and KUBE_BURST must be numbers.") from None
-
-    def wait(self) -> None:
-        if self._gap:
-            with self._lock:
-                now = time.monotonic()
-                self._next = turn = max(self._next, now - self._burst * self._gap) + self._gap
-            time.sleep(max(0, turn - now))
+    try:
+        per_second, burst = float(os.environ.get("KUBE_QPS") or 0), float(os.environ.get("KUBE_BURST") or 10)
+        return RateLimit(per_second, burst) if per_second > 0 else None
+    except (ValueError, OverflowError):
+        raise BadInput("KUBE_QPS and KUBE_BURST must be numbers.") from None
 
 
 def selector_of(labels: Mapping[str, str]) -> str:

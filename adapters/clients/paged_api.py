@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
 import httpx
 from pydantic import Field
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from adapters.clients.http import NoAnswer, call, tls_context
 from ofm.errors import UpstreamError
@@ -29,26 +29,38 @@ class Denied(UpstreamError):
         self.status = status
 
 
+class _Passing(UpstreamError):
+    def __init__(self, message: str, retry_after: str = "") -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
 class Api:
     def __init__(self, name: str, client: httpx.Client) -> None:
         self._name, self._client = name, client
 
     def json(self, method: str, url: str, **options: Any) -> Any:
-        for attempt in range(ATTEMPTS):
-            pause = BACKOFF_S * 2**attempt
-            try:
-                reply = call(self._client, method, url, **options)
-                if reply.ok:
-                    return reply.json()
-                trouble = f"answered HTTP {reply.status} for {httpx.URL(url).path}"
-                if reply.status < 500 and reply.status not in (408, 429):
-                    raise Denied(f"{self._name} {trouble}. Check the credentials and the address.", reply.status)
-                if (asked := reply.headers.get("Retry-After", "")).isdecimal():
-                    pause = min(float(asked), MAX_RETRY_AFTER_S)
-            except NoAnswer as error:
-                trouble = f"failed: {error}"
-            time.sleep(pause if attempt < ATTEMPTS - 1 else 0)
-        raise UpstreamError(f"{self._name} {trouble}.")
+        retrying = Retrying(
+            retry=retry_if_exception_type(_Passing), stop=stop_after_attempt(ATTEMPTS), wait=_pause, reraise=True
+        )
+        return retrying(self._once, method, url, **options)
+
+    def _once(self, method: str, url: str, **options: Any) -> Any:
+        try:
+            reply = call(self._client, method, url, **options)
+            if reply.ok:
+                return reply.json()
+        except NoAnswer as error:
+            raise _Passing(f"{self._name} failed: {error}.") from None
+        trouble = f"{self._name} answered HTTP {reply.status} for {httpx.URL(url).path}."
+        if reply.status < 500 and reply.status not in (408, 429):
+            raise Denied(f"{trouble} Check the credentials and the address.", reply.status)
+        raise _Passing(trouble, reply.headers.get("Retry-After", ""))
+
+
+def _pause(state: RetryCallState) -> float:
+    asked = getattr(state.outcome and state.outcome.exception(), "retry_after", "")
+    return min(float(asked), MAX_RETRY_AFTER_S) if asked.isdecimal() else wait_exponential(BACKOFF_S)(state)
 
 
 @contextmanager

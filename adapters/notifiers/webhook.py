@@ -8,6 +8,7 @@ import threading
 from collections.abc import Collection
 
 import httpx
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, stop_when_event_set, wait_exponential
 
 from adapters.clients.http import NoAnswer, call
 from ofm.control.events import Event
@@ -45,14 +46,17 @@ class Notifier:
     def _post(self, event: Event) -> None:
         # Chat services show `text`, and read angle brackets in it as mentions and links.
         text = event["message"].replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-        for attempt in range(ATTEMPTS):
-            try:
-                reply = call(self._client, "POST", self._url, 1 << 20, json={**event, "text": text})
-                if reply.ok:
-                    return
-                trouble = f"HTTP {reply.status}"
-            except NoAnswer as error:
-                trouble = str(error)
-            if self._closed.wait(0.25 * 2**attempt):
-                break
-        log.warning("%s did not take event %s: %s.", self._name, event["id"], trouble)
+        retrying = Retrying(
+            retry=retry_if_exception_type(NoAnswer),
+            stop=stop_after_attempt(ATTEMPTS) | stop_when_event_set(self._closed),
+            wait=wait_exponential(0.25),
+            reraise=True,
+        )
+        try:
+            retrying(self._send, {**event, "text": text})
+        except NoAnswer as error:
+            log.warning("%s did not take event %s: %s.", self._name, event["id"], error)
+
+    def _send(self, body: Event) -> None:
+        if not (reply := call(self._client, "POST", self._url, 1 << 20, json=body)).ok:
+            raise NoAnswer(f"HTTP {reply.status}")

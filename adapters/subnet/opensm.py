@@ -10,8 +10,7 @@ import os
 import signal
 import threading
 import time
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -224,21 +223,11 @@ class OpenSm:
 
     def _discover(self, directory: Directory) -> list[PortState]:
         entries = self._diagnostics.all_ports()
-        by_node: dict[int, list[PortState]] = {}
-        for entry in entries:
-            by_node.setdefault(entry.near.guid, []).append(entry)
         routes: dict[str, Route] = {}
         local = next((entry for entry in self._diagnostics.ports(()) if entry.far), None)
-        queue = deque([(local.far, (local.near.port,))] if local and local.far else [])
-        seen = {end.guid for end, _ in queue}
-        while queue:
-            end, route = queue.popleft()
+        for end, route in _directed_routes(local, entries) if local else ():
             if (device := _device_of(directory, end)) and directory.plant.devices[device].is_switch:
                 routes.setdefault(device, route)
-            for entry in by_node.get(end.guid, ()):
-                if entry.far and entry.far.guid not in seen:
-                    seen.add(entry.far.guid)
-                    queue.append((entry.far, (*route, entry.near.port)))  # type: ignore[arg-type]
         with self._lock:
             self._routes = routes
             self._uplink = _port_of(directory, local.far) if local else None
@@ -265,3 +254,20 @@ def _device_of(directory: Directory, end: End) -> str | None:
 def _port_of(directory: Directory, end: End | None) -> Port | None:
     device = _device_of(directory, end) if end else None
     return directory.port(device, end.port, end.description) if end and device else None
+
+
+def _directed_routes(local: PortState, entries: Sequence[PortState]) -> Iterator[tuple[End, Route]]:
+    """Each node, nearest first, with the ports to leave by on a shortest way there from the local port."""
+    import networkx as nx
+
+    assert local.far
+    graph: nx.DiGraph[int] = nx.DiGraph()
+    graph.add_node(local.far.guid)
+    for entry in entries:
+        if entry.far and not graph.has_edge(entry.near.guid, entry.far.guid):
+            graph.add_edge(entry.near.guid, entry.far.guid, port=entry.near.port, end=entry.far)
+    routes: dict[int, Route] = {local.far.guid: (local.near.port,)}
+    yield local.far, routes[local.far.guid]
+    for near, far in nx.bfs_edges(graph, local.far.guid):
+        routes[far] = (*routes[near], graph[near][far]["port"])
+        yield graph[near][far]["end"], routes[far]

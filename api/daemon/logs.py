@@ -2,37 +2,34 @@
 
 from __future__ import annotations
 
-import json
 import logging
 import os
 import sys
 from datetime import UTC, datetime
 
+from pythonjsonlogger.json import JsonFormatter
+
 from ofm.control.runtime import current_operation
 
 
-class _Formatter(logging.Formatter):
-    def __init__(self, as_json: bool) -> None:
-        super().__init__()
-        self._as_json = as_json
-
-    def format(self, record: logging.LogRecord) -> str:
-        entry = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-            "operation": getattr(record, "operation", None) or current_operation.get(),
-            "message": record.getMessage(),
-            "traceback": self.formatException(record.exc_info) if record.exc_info else None,
-        }
-        present = {key: value for key, value in entry.items() if value}
-        return json.dumps(present) if self._as_json else " ".join(present.values())
+def _add_fields(record: logging.LogRecord) -> bool:
+    record.time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+    record.level = record.levelname.lower()
+    # A line that belongs to no operation has no such field.
+    operation = vars(record).pop("operation", None) or current_operation.get()
+    vars(record).update({"operation": operation} if operation else {})
+    return True
 
 
 def start_logging() -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(
-        _Formatter(os.environ.get("OFM_LOG_FORMAT", "text" if sys.stderr.isatty() else "json") == "json")
-    )
+    handler.addFilter(_add_fields)
+    if os.environ.get("OFM_LOG_FORMAT", "text" if sys.stderr.isatty() else "json") == "json":
+        handler.setFormatter(JsonFormatter(["time", "level", "message"], rename_fields={"exc_info": "traceback"}))
+    else:
+        handler.setFormatter(
+            logging.Formatter("{time} {level} {operation} {message}", style="{", defaults={"operation": "-"})
+        )
     # Libraries stay at WARNING: httpx logs whole URLs at INFO, and a webhook's URL is a secret.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("ofm").setLevel(logging.INFO)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import cache
 
+import networkx as nx
+
 from ofm.model.plant import Plant, Port, Wire
 from ofm.names import natural
 
@@ -21,6 +23,8 @@ class Routing:
         for port in sorted(self.far, key=lambda p: (natural(p.device), natural(p.name))):
             self.ports.setdefault(port.device, []).append(port)
         self._number = {port: n for n, port in enumerate(sorted(self.far, key=self.far.__getitem__))}
+        trunks = ((a.device, b.device) for a, b in self.far.items())
+        self._switches = nx.Graph(pair for pair in trunks if all(plant.devices[end].is_switch for end in pair))
         self.hops_to = cache(self._hops_to)
 
     def host_port(self, host: str, rail: str) -> Port | None:
@@ -51,10 +55,6 @@ class Routing:
         return choices[self._number[dst] % len(choices)].name if choices else None
 
     def _hops_to(self, leaf: str) -> dict[str, int]:
-        hops, queue = {leaf: 0}, [leaf]
-        for switch in queue:
-            for near in (self.far[port].device for port in self.ports[switch]):
-                if near not in hops and self.plant.devices[near].is_switch:
-                    hops[near] = hops[switch] + 1
-                    queue.append(near)
-        return hops
+        return (
+            dict(nx.single_source_shortest_path_length(self._switches, leaf)) if leaf in self._switches else {leaf: 0}
+        )

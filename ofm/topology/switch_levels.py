@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
+import networkx as nx
+
 LEAF_HOST_SHARE = 0.25
 
 
@@ -24,12 +26,8 @@ def switch_levels(links: Iterable[tuple[str, str]], switches: Collection[str]) -
             trunks[switch]
         ):
             levels[switch] = 0
-    queue = list(levels)
-    for switch in queue:
-        for far in trunks[switch]:
-            if far not in levels:
-                levels[far] = levels[switch] + 1
-                queue.append(far)
+    graph: nx.Graph[str] = nx.from_dict_of_lists({switch: trunks[switch] for switch in switches})
+    levels = {switch: level for level, layer in enumerate(nx.bfs_layers(graph, list(levels))) for switch in layer}
     # A switch with no hosts that hangs on the spines just as a leaf does is an empty leaf, not a core.
     as_leaves_do = {frozenset(trunks[switch]) for switch in levels if levels[switch] == 0}
     return {s: 0 if levels.get(s) == 2 and frozenset(trunks[s]) in as_leaves_do else levels.get(s, 0) for s in switches}

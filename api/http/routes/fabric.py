@@ -9,7 +9,8 @@ from collections.abc import AsyncIterator, Callable
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Response
-from fastapi.responses import JSONResponse, PlainTextResponse, StreamingResponse
+from fastapi.responses import JSONResponse, PlainTextResponse
+from fastapi.sse import EventSourceResponse, format_sse_event
 
 from adapters.files.fabric_reader import LINKS
 from adapters.files.fabric_writer import link_rows
@@ -95,20 +96,18 @@ def fabric_routes(daemon: Daemon, stopping: Callable[[], bool]) -> APIRouter:
         """Recent events as a JSON list, or with `Accept: text/event-stream` as they happen. `live` skips the past."""
         if "text/event-stream" not in accept:
             return JSONResponse(daemon.events.after(after))
-        return StreamingResponse(
-            stream(daemon.events.last_id if live else max(after, last_event_id)), media_type="text/event-stream"
-        )
+        return EventSourceResponse(stream(daemon.events.last_id if live else max(after, last_event_id)))
 
-    async def stream(seen: int) -> AsyncIterator[str]:
+    async def stream(seen: int) -> AsyncIterator[bytes]:
         beat = 0.0
         seen = 0 if seen > daemon.events.last_id else seen  # The clock stepped back before a restart.
         while not stopping():
             for event in daemon.events.after(seen):
                 seen = event["id"]
-                yield f"id: {seen}\ndata: {json.dumps(event)}\n\n"
+                yield format_sse_event(id=str(seen), data_str=json.dumps(event))
             if time.monotonic() > beat:
                 beat = time.monotonic() + HEARTBEAT_S
-                yield ": alive\n\n"
+                yield format_sse_event(comment="alive")
             await asyncio.sleep(STREAM_POLL_S)
 
     return router
