@@ -6,16 +6,19 @@ import itertools
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from ofm.errors import BadInput
 
 MAX_NAMES = 1_000_000
+MAX_NAME_LENGTH = 255
+MAX_CHARACTERS = 64_000_000
+MAX_RANGES = 500_000
 _DIGITS = re.compile(r"([0-9]{1,18})")
 _NUMBERED = re.compile(r"(.*?)([0-9]{1,18})")
 _RANGE = re.compile(r"\s*([0-9]{1,18})(?:-([0-9]{1,18}))?\s*")
-_ITEM = re.compile(r"(?:[^,\[\]]|\[[^\[\]]*\])*")
+_ITEM = re.compile(r"(?:[^,\[\]]++|\[[^\[\]]*+\])*+")
 
 
 @lru_cache(maxsize=1 << 16)
@@ -27,7 +30,35 @@ def natural(name: str) -> tuple[str | int, ...]:
 
 def expand(text: str) -> list[str]:
     """`a[1-2],b` becomes a1, a2, b."""
-    names: list[str] = []
+    require_within([text], MAX_NAMES, MAX_CHARACTERS)
+    return list(each_name(text))
+
+
+def each_name(text: str) -> Iterator[str]:
+    """The same, one at a time. The caller has checked the size with `require_within`."""
+    for _, parts, spans in _items(text):
+        choices = [[part] for part in parts]
+        choices[1::2] = [[f"{n:0{width}d}" for numbers, width in group for n in numbers] for group in spans]
+        yield from map("".join, itertools.product(*choices))
+
+
+def require_within(lists: Iterable[str], most_names: int, most_characters: float = math.inf) -> None:
+    """Measures host lists without expanding them."""
+    names = characters = 0
+    for item, parts, spans in (item for text in lists for item in _items(text)):
+        length = sum(map(len, parts[::2])) + sum(max(max(w, len(str(r[-1]))) for r, w in group) for group in spans)
+        if length > MAX_NAME_LENGTH:
+            raise BadInput(f"{item[:80]!r} gives names of more than {MAX_NAME_LENGTH} characters. Check the list.")
+        count = math.prod(sum(len(numbers) for numbers, _ in group) for group in spans)
+        names, characters = names + count, characters + count * length
+        if count > (most := MAX_NAMES) or names > (most := most_names):
+            raise BadInput(f"With {item[:80]!r}, the list names more than {most:,} hosts. Shorten the ranges.")
+        if characters > most_characters:
+            raise BadInput(f"With {item[:80]!r}, the names take more than {most_characters:,} characters.")
+
+
+def _items(text: str) -> Iterator[tuple[str, list[str], list[list[tuple[range, int]]]]]:
+    """Each item, its parts outside and inside brackets in turn, and the ranges in each bracket."""
     position = 0
     while position < len(text):
         match = _ITEM.match(text, position)
@@ -35,19 +66,11 @@ def expand(text: str) -> list[str]:
         if text[end : end + 1] not in ("", ","):
             raise BadInput(f"{text[:80]!r} has an unmatched bracket. Write it like node[1-4,7].")
         if item := text[position:end].strip():
-            names += _expand_item(item, MAX_NAMES - len(names))
+            if item.count("[") > MAX_NAME_LENGTH or item.count(",") > MAX_RANGES:
+                raise BadInput(f"{item[:80]!r} has more than {MAX_NAME_LENGTH} brackets, or {MAX_RANGES:,} ranges.")
+            parts = re.split(r"\[([^\]]*)\]", item)
+            yield item, parts, [[_span(item, span) for span in part.split(",")] for part in parts[1::2]]
         position = end + 1
-    return names
-
-
-def _expand_item(item: str, room: int) -> list[str]:
-    parts = re.split(r"\[([^\]]*)\]", item)
-    spans = [[_span(item, text) for text in part.split(",")] for part in parts[1::2]]
-    if math.prod(sum(len(numbers) for numbers, _ in group) for group in spans) > room:
-        raise BadInput(f"{item[:80]!r} names more than {MAX_NAMES:,} hosts. Shorten the range.")
-    choices = [[part] for part in parts]
-    choices[1::2] = [[f"{n:0{width}d}" for numbers, width in group for n in numbers] for group in spans]
-    return ["".join(chosen) for chosen in itertools.product(*choices)]
 
 
 def _span(item: str, text: str) -> tuple[range, int]:

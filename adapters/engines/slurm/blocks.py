@@ -17,7 +17,7 @@ from adapters.engines.slurm.tree import hostlist
 from ofm.errors import BadInput
 from ofm.topology.canonical import Host
 
-MAX_BLOCKS = 1_000_000
+MAX_BLOCKS = 250_000
 
 
 class Block(NamedTuple):
@@ -79,17 +79,21 @@ def _padded(domains: dict[str, list[Host]], sizes: Sequence[int]) -> list[Block]
         aligned = top >= widest_sibling if nested else len(sizes) > 1
         return _pad(blocks, _doubled(widest_sibling, base) if aligned else 0)
 
-    groups = []
-    for domain, members in sorted(domains.items()):
+    def group_of(domain: str, members: list[Host]) -> list[Block]:
         if not any(host.sub_domain for host in members):
-            groups.append(filled(domain, members, widest))
-            continue
+            return filled(domain, members, widest)
         racks = _by_sub_domain(members)
-        blocks = [b for name, rack in sorted(racks.items()) for b in filled(name, rack, max(map(len, racks.values())))]
+        fullest = max(map(len, racks.values()))
+        blocks = [b for name, rack in sorted(racks.items()) for b in filled(name, rack, fullest)]
         count = _doubled(min(top, widest), base)
         if len(blocks) > count and len(sizes) > 1:
             count = _doubled(next((size for size in sizes[1:] if size >= len(blocks) * base), len(blocks) * base), base)
-        groups.append(_pad(blocks, count))
+        return _pad(blocks, count)
+
+    groups, total = [], 0
+    for domain, members in sorted(domains.items()):
+        groups.append(group_of(domain, members))
+        _require_few(total := total + len(groups[-1]))
     blocks = [block for group in groups for block in group]
     step = math.lcm(math.gcd(*map(len, groups)), top // base)
     return _pad(blocks, math.ceil(len(blocks) / step) * step if len(blocks) % (top // base) else 0)
@@ -108,9 +112,13 @@ def _doubled(nodes: int, base: int) -> int:
 
 
 def _pad(blocks: list[Block], count: int) -> list[Block]:
-    if count > MAX_BLOCKS:
-        raise BadInput(f"blockSizes: these would need more than {MAX_BLOCKS:,} blocks. Use sizes nearer the domains'.")
+    _require_few(count)
     return blocks + [Block()] * (count - len(blocks))
+
+
+def _require_few(blocks: int) -> None:
+    if blocks > MAX_BLOCKS:
+        raise BadInput(f"blockSizes: these would need more than {MAX_BLOCKS:,} blocks. Use sizes nearer the domains'.")
 
 
 def _names(hosts: list[Host]) -> tuple[str, ...]:

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple, TypeVar
 import yaml
 
 from adapters.engines.names import slurm_name
-from adapters.engines.slurm.blocks import Layout, block_layout, block_text
-from adapters.engines.slurm.params import BLOCK, FLAT, TREE, NamedTopology, SlurmShape
+from adapters.engines.slurm.blocks import MAX_BLOCKS, Layout, block_layout, block_text
+from adapters.engines.slurm.params import BLOCK, FLAT, MAX_LISTED_NODES, TREE, NamedTopology, SlurmShape
 from adapters.engines.slurm.tree import NO_TOPOLOGY, Switch, hostlist, switch_tree, tree_text
 from ofm.errors import BadInput
-from ofm.names import expand
+from ofm.names import MAX_CHARACTERS, each_name, require_within
 from ofm.topology.canonical import Host, Topology
 
 N = TypeVar("N", bound=NamedTopology)
@@ -48,14 +48,18 @@ def render(
         _place_in_blocks(places, "default", layout)
         return SlurmConfig(block_text(layout, skeleton), places)
     units: dict[str, tuple[NamedTopology, list[Host]]] = {}
+    position = {host.name: index for index, host in enumerate(topology.hosts)}
     for name, entry in named.items():
         listed = (
-            expand(",".join(entry.nodes)) if entry.nodes is not None else () if entry.plugin == FLAT else members(entry)
+            each_name(",".join(entry.nodes))
+            if entry.nodes is not None
+            else ()
+            if entry.plugin == FLAT
+            else members(entry)
         )
         if listed is None:
             raise BadInput(f"engine.params.topologies.{name}: give its nodes, or a partition to take them from.")
-        wanted = set(listed)
-        units[name] = entry, [host for host in topology.hosts if host.name in wanted]
+        units[name] = entry, [topology.hosts[i] for i in sorted({position[n] for n in listed if n in position})]
     for tenant in {host.tenant for host in topology.hosts if host.tenant or not named}:
         entry_for_tenant = NamedTopology.model_construct(
             plugin=shape.plugin or TREE,
@@ -65,7 +69,12 @@ def render(
         )
         hosts = [host for host in topology.hosts if host.tenant == tenant]
         units.setdefault(f"tenant-{tenant}" if tenant else "default", (entry_for_tenant, hosts))
-    documents = [_unit(slurm_name(name), *units[name], places, skeleton) for name in sorted(units)]
+    documents, lines = [], 0
+    for name in sorted(units):
+        documents.append(unit := _unit(slurm_name(name), *units[name], places, skeleton))
+        lines += len(unit.get("block", {}).get("blocks", ())) + len(unit.get("tree", {}).get("switches", ()))
+        if lines > MAX_BLOCKS:
+            raise BadInput(f"engine.params.topologies: together they have over {MAX_BLOCKS:,} blocks and switches.")
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
     return SlurmConfig(yaml.dump(documents, Dumper=dumper, sort_keys=False, width=1 << 30), places)
 
@@ -117,4 +126,6 @@ def _place_in_blocks(places: dict[str, list[str]], name: str, layout: Layout) ->
 def placed_nodes(text: str) -> set[str]:
     """The nodes that an existing file, of either form, gives a place."""
     known = re.sub(rf"(?m)^#.*|^SwitchName={NO_TOPOLOGY} .*|switch: {NO_TOPOLOGY}\n.*", "", text)
-    return {node for listed in re.findall(r"(?:Nodes=|nodes: )'?([^\s']+)", known) for node in expand(listed)}
+    lists = set(re.findall(r"(?:Nodes=|nodes: )'?([^\s']+)", known))
+    require_within(lists, MAX_LISTED_NODES, MAX_CHARACTERS)
+    return {node for listed in lists for node in each_name(listed)}
