@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from adapters.files.fabric_reader import LINKS, port_name
-from adapters.files.tables import Columns, Problems, Table, decimal_number, read_table
+from adapters.files.numbers import Ambiguous
+from adapters.files.tables import Columns, Problems, Table, read_table
 from ofm.errors import BadInput
 
 WANTED_LINKS = Columns(("a_device", "b_device"), ("a_port", "b_port"))
@@ -33,9 +34,13 @@ def read_demand(path: Path) -> list[dict[str, Any]]:
 
 
 def demand_rows(table: Table) -> list[dict[str, Any]]:
-    problems, rows = Problems(), []
+    problems, rows, rates = Problems(), [], table.numbers("gbps")
     for row, (source, target, text) in table.select(*DEMAND.required):
-        gbps = decimal_number(text)
+        try:
+            gbps = rates.read(text)
+        except Ambiguous as doubt:
+            problems.add(table.name, row, f"gbps {doubt}")
+            continue
         if not source or not target:
             problems.add(table.name, row, "src or dst is blank. Name both ends, or delete the row.")
         elif gbps is None or gbps < 0:

@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
+import operator
 import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from adapters.files.tables import (
-    Columns,
-    Problems,
-    Table,
-    decimal_number,
-    read_table,
-    read_workbook,
-    table_from,
-    whole_number,
-)
+from adapters.files.numbers import Ambiguous, NumberColumn
+from adapters.files.tables import Columns, Problems, Table, read_table, table_from
+from adapters.files.workbook import read_workbook
 from ofm.errors import BadInput, did_you_mean
 from ofm.model.fabric import Fabric
 from ofm.model.plant import KINDS, Device, Fiber, Link, Plant, Port, stated_ocs_size
 
 MAX_NAME = 128
-_NUMERIC = ("loss_db", "budget_db", "length_m", "connectors")
+MAX_OCS_PORT = 65535
+_NUMERIC = {"loss_db": 100, "budget_db": 100, "length_m": 1e6, "connectors": 100}
+"""With the most that each could be, which may settle how to read it."""
 DEVICES = Columns(
     ("name", "kind"), ("model", "spare", "ports", "accelerator_domain"), {"device": "name", "type": "kind"}
 )
@@ -42,7 +38,7 @@ def read_fabric(path: Path, links_optional: bool = False) -> Fabric:
             if name in sources:
                 tables[name] = sources[name](columns)
             elif name == "fibers" or (name == "links" and links_optional):
-                tables[name] = Table(name, columns.required, [])
+                tables[name] = Table(name, columns.required)
             else:
                 wanted = f"{name}.csv" if path.is_dir() else f"sheet named {name}"
                 failures.append(f"{path}: there is no {wanted}. A fabric has the tables devices, links and fibers.")
@@ -92,7 +88,7 @@ class _Reader:
         self._fiber_rows: dict[Port, int] = {}
         self._folded: dict[str, tuple[str, int]] = {}
         self._loose_names: dict[tuple[str, str], Port] = {}
-        self._devices_table = table.name
+        self._devices_table, self._device_numbers = table.name, _numeric_columns(table)
         for row, cells in table.records():
             self._add_device(partial(self.problems.add, table.name, row), row, cells)
 
@@ -107,7 +103,7 @@ class _Reader:
         if spare not in _YES and spare not in _NO:
             complain(f"{name} has {spare[:40]!r} under spare. Write yes, or leave it blank.")
         self._folded[name.casefold()] = name, row
-        _tidy_numbers(cells, complain)
+        _tidy_numbers(cells, self._device_numbers, complain)
         self.devices[name] = Device(name, kind, cells.pop("model", ""), spare in _YES, cells)
         return None
 
@@ -139,6 +135,7 @@ class _Reader:
         used: dict[str, dict[int, Port]] = {}
         sizes = {name: stated_ocs_size(device) for name, device in self.devices.items() if device.kind == "ocs"}
         extra = [name for name in table.header if name and name not in FIBERS.required]
+        numeric, sides = _numeric_columns(table), {side: _port_numbers(table, side) for side in ("ingress", "egress")}
         for row, (device, name, ocs_name, ingress, egress, *details) in table.select(*FIBERS.required, *extra):
             port, ocs = self._port(table, row, device, name), self._device(table, row, ocs_name)
             if ocs and ocs.kind != "ocs":
@@ -150,9 +147,10 @@ class _Reader:
                 continue
             taken, size, numbers = used.setdefault(ocs.name, {}), sizes[ocs.name], []
             for side, text in (("ingress", ingress), ("egress", egress)):
-                number = int(text) if text.isdecimal() and len(text) < 6 else whole_number(text) or 0
-                if not 1 <= number <= 65535:
-                    flaw = f"{side} is {text[:20]!r}. Write the OCS port as a number from 1 to 65535."
+                number, flaw = (int(text), "") if text.isdecimal() and len(text) < 6 else _ocs_port(sides[side], text)
+                if flaw or not 1 <= number <= MAX_OCS_PORT:
+                    advice = f"is {text[:20]!r}. Write the OCS port as a number from 1 to {MAX_OCS_PORT}."
+                    flaw = f"{side} {flaw or advice}"
                 elif size and number > size * (1 if side == "ingress" else 2):
                     flaw = f"{ocs.name} is {size}x{size}, so it has no {side} {number}. Correct the port or the size."
                 elif taken.get(number) == port:
@@ -162,15 +160,13 @@ class _Reader:
                         f"{ocs.name} {side} {number} is already used by {other} (row {self._fiber_rows[other]}). "
                         "Give one of them another port."
                     )
-                else:
-                    flaw = ""
                 if flaw:
                     self.problems.add(table.name, row, flaw)
                 numbers.append(number)
             self.fibers[port] = Fiber(ocs.name, numbers[0], numbers[1])
             if any(details):
                 self.fiber_details[port] = {key: value for key, value in zip(extra, details, strict=True) if value}
-                _tidy_numbers(self.fiber_details[port], partial(self.problems.add, table.name, row))
+                _tidy_numbers(self.fiber_details[port], numeric, partial(self.problems.add, table.name, row))
 
     def read_links(self, table: Table) -> list[Link]:
         rows: dict[Port, int] = {}
@@ -220,9 +216,31 @@ class _Reader:
         return ""
 
 
-def _tidy_numbers(cells: dict[str, str], complain: Callable[[str], None]) -> None:
-    for column in cells.keys() & _NUMERIC:
-        number = decimal_number(cells[column])
+def _port_numbers(table: Table, side: str) -> NumberColumn:
+    """The file's form says nothing here: whole numbers have no decimal mark to be usual."""
+    return NumberColumn(lambda: table.column(side), lambda number: number.is_integer() and number <= MAX_OCS_PORT)
+
+
+def _ocs_port(column: NumberColumn, text: str) -> tuple[int, str]:
+    """The number, or 0 if it is none. And what is wrong, if it could be two."""
+    try:
+        number = column.read(text)
+    except Ambiguous as doubt:
+        return 0, str(doubt)
+    return int(number) if number and number.is_integer() else 0, ""
+
+
+def _numeric_columns(table: Table) -> dict[str, NumberColumn]:
+    return {name: table.numbers(name, partial(operator.ge, most)) for name, most in _NUMERIC.items()}
+
+
+def _tidy_numbers(cells: dict[str, str], columns: dict[str, NumberColumn], complain: Callable[[str], None]) -> None:
+    for column in cells.keys() & columns:
+        try:
+            number = columns[column].read(cells[column])
+        except Ambiguous as doubt:
+            complain(f"{column} {doubt}")
+            continue
         if number is None or number < 0:
             complain(f"{column} is {cells[column][:20]!r}. Write a plain number, such as 1.5.")
         cells[column] = f"{number or 0:g}"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from adapters.files.fabric_reader import FIBERS, LINKS
-from adapters.files.tables import csv_text
+from adapters.files.table_writer import csv_text
 from adapters.files.text import write_output
 from ofm.errors import BadInput
 from ofm.model.fabric import Fabric

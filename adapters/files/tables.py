@@ -6,24 +6,25 @@ import csv
 import io
 import itertools
 import re
-import unicodedata
-import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from adapters.files.text import MAX_FILE_BYTES, decode, read_bytes
+from adapters.files.cells import clean
+from adapters.files.numbers import NumberColumn
+from adapters.files.text import decode, read_bytes
+from adapters.files.workbook import read_workbook
 from ofm.errors import BadInput, did_you_mean
 
 MAX_ROWS = 5_000_000
+MAX_CELLS = 50_000_000
+MAX_LINE = 1 << 20
 MAX_PROBLEMS = 200
 HEADER_WITHIN = 50
 DELIMITERS = ",;\t|"
-_FORMULA = ("=", "+", "-", "@", "\t", "\r")
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u2060\ufeff"))
-_WHOLE = re.compile(r"\+?([0-9]{1,9})(?:[.,]0{1,2})?")
-_GROUPED = re.compile(r"[0-9]{1,3}(?:[,. '’\u202f][0-9]{3})+")
-Rows = Iterable[tuple[int, Sequence[str]]]
+Rows = Iterable[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -44,18 +45,27 @@ class Columns:
 class Table:
     name: str
     header: tuple[str, ...]
-    rows: list[tuple[int, Sequence[str]]]
-    """Each row's number in the file, and one cell for each heading."""
+    """Only the columns that have a heading are kept."""
+    rows: Sequence[int] = ()
+    """Each row's number in the file."""
+    cells: list[str] = field(default_factory=list)
+    """Row after row, with one for each heading."""
+    usual_mark: str = ""
+    """The decimal mark that the file's form implies, if any."""
 
-    def select(self, *columns: str) -> Iterator[tuple[int, list[str]]]:
-        """The named cells of each row. An absent column reads as blank."""
-        indexes = [self.header.index(name) if name in self.header else None for name in columns]
-        for number, cells in self.rows:
-            yield number, ["" if index is None else cells[index] for index in indexes]
+    def column(self, name: str) -> list[str]:
+        """An absent column reads as blank."""
+        return self.cells[self.header.index(name) :: len(self.header)] if name in self.header else [""] * len(self.rows)
+
+    def numbers(self, name: str, fits: Callable[[float], bool] = lambda _: True) -> NumberColumn:
+        return NumberColumn(lambda: self.column(name), fits, self.usual_mark)
+
+    def select(self, *columns: str) -> Iterator[tuple[int, tuple[str, ...]]]:
+        return zip(self.rows, zip(*map(self.column, columns), strict=True), strict=True)
 
     def records(self) -> Iterator[tuple[int, dict[str, str]]]:
-        for number, cells in self.rows:
-            yield number, {name: cell for name, cell in zip(self.header, cells, strict=True) if name and cell}
+        for number, cells in zip(self.rows, zip(*[iter(self.cells)] * len(self.header), strict=True), strict=True):
+            yield number, {name: cell for name, cell in zip(self.header, cells, strict=True) if cell}
 
 
 class Problems:
@@ -86,91 +96,81 @@ def read_table(path: Path, columns: Columns, sheet: str | None = None) -> Table:
     return table_from(sheets[title], f"{path.name}, sheet {title}", columns)
 
 
-def read_columns(path: Path, columns: Columns) -> tuple[Sequence[int], dict[str, list[str]]]:
-    """Row numbers, and cells by column. A large tidy file is split whole, with no object for each row."""
-    data = read_bytes(path)
-    first, _, body = data.rstrip(b"\r\n").replace(b"\r\n", b"\n").partition(b"\n")
-    if data.isascii() and len(body) > 100_000 and not any(mark in body for mark in b" \t\r\0\"'=#"):
-        header, count = [*map(columns.name_of, first.decode().split(","))], body.count(b"\n") + 1
-        # Each line's end becomes a cell of its own, which shows whether every row has the same width.
-        cells, width = body.decode().replace("\n", ",\n,").split(","), len(header) + 1
-        regular = len(cells) == count * width - 1 and cells[width - 1 :: width].count("\n") == count - 1
-        if regular and len(set(header)) == len(header) and set(columns.required) <= set(header) and count <= MAX_ROWS:
-            return range(2, count + 2), {name: cells[index::width] for index, name in enumerate(header)}
-    table = read_table(path, columns)
-    return [row for row, _ in table.rows], {
-        name: [row[n] for _, row in table.rows] for n, name in enumerate(table.header)
-    }
-
-
 def parse_table(text: str, name: str, columns: Columns) -> Table:
-    head = text[:65536]
+    data = text.encode()  # A StringIO would take four bytes for each character.
+    _require_short_lines(data, name)
+
+    def rows_by(delimiter: str) -> Rows:
+        lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        return ((reader.line_num, row) for row in reader)
 
     def fitness(delimiter: str) -> int:
-        rows = itertools.islice(
-            csv.reader(io.StringIO(head), delimiter=delimiter, skipinitialspace=True), HEADER_WITHIN
-        )
-        return max((_headings_found(row, columns) for row in rows), default=0)
+        most = 0
+        with suppress(csv.Error):
+            for _, row in itertools.islice((row for row in rows_by(delimiter) if any(row[1])), HEADER_WITHIN):
+                most = max(most, _headings_found(row, columns))
+        return most
 
+    delimiter = max(DELIMITERS, key=fitness)
+    rows = rows_by(delimiter)
+    if not text.isascii() or any(mark in text for mark in " \t'=\"" if mark != delimiter):
+        rows = ((number, [cell and clean(cell) for cell in row]) for number, row in rows)
     try:
-        delimiter = max(DELIMITERS, key=fitness)
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        tidy = text.isascii() and not re.search(r"[ '=\"]" if delimiter == "\t" else r"[ \t'=\"]", text)
-        return table_from(((reader.line_num, row if tidy else [*map(clean, row)]) for row in reader), name, columns)
+        # Where the decimal mark is a comma, spreadsheets separate cells with something else.
+        return table_from(rows, name, columns, usual_mark="." if delimiter == "," else "")
     except csv.Error as error:
         raise BadInput(f"{name}: not a readable table ({error}). Look for a quote that is never closed.") from None
 
 
-def clean(cell: str) -> str:
-    if not cell.isascii():
-        cell = unicodedata.normalize("NFC", cell).translate(_INVISIBLE).replace("\xa0", " ")
-    cell = cell.strip()
-    if cell[:1] == "'" and (cell[1:2] in _FORMULA or cell[1:].isdigit()):
-        return cell[1:]
-    return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
+def _require_short_lines(data: bytes, name: str) -> None:
+    start = 0
+    while len(data) - start > MAX_LINE:
+        if (end := data.rfind(b"\n", start, start + MAX_LINE)) < 0:
+            line = data.count(b"\n", 0, start) + 1
+            raise BadInput(f"{name}, row {line}: longer than the limit of {MAX_LINE >> 20} MiB. Is this a table?")
+        start = end + 1
 
 
 def _headings_found(row: Sequence[str], columns: Columns) -> int:
-    return len({columns.name_of(clean(cell[:100])) for cell in row[:500]} & set(columns.required))
+    headings = itertools.islice(filter(None, row), 500)
+    return len({columns.name_of(clean(cell[:100])) for cell in headings} & set(columns.required))
 
 
-def table_from(rows: Rows, name: str, columns: Columns) -> Table:
+def table_from(rows: Rows, name: str, columns: Columns, usual_mark: str = "") -> Table:
     remaining = iter(rows)
     raw_header, header = _find_header(remaining, name, columns)
-    width = len(header)
-    body: list[tuple[int, Sequence[str]]] = []
-    problems = Problems()
+    kept = [index for index, heading in enumerate(header) if heading]
+    width, most = len(header), min(MAX_ROWS, MAX_CELLS // len(kept))
+    usual_width = width if len(kept) == width else -1
+    numbers, body, problems = array("L"), list[str](), Problems()
     for number, cells in remaining:
-        if len(cells) != width or not cells[0] or cells[0][0] == "#" or cells == raw_header:
-            if (
-                not any(cells)
-                or cells == raw_header
-                or (cells[0].startswith("#") and sum(map(bool, cells)) < len(columns.required))
-            ):
+        # Few rows are odd, and one comparison finds the blanks and comments among them.
+        if len(cells) != usual_width or cells[0] < "$" or cells[0] == raw_header[0]:
+            is_comment = cells and cells[0].startswith("#") and sum(map(bool, cells)) < len(columns.required)
+            if is_comment or not any(cells) or cells == raw_header:
                 continue
             if any(cells[width:]):
-                problems.add(
-                    name,
-                    number,
-                    f"{len(cells)} cells, but the header has {width}. Quote a cell that holds the delimiter.",
-                )
-            cells = [*cells[:width], *[""] * (width - len(cells))]
-        body.append((number, cells))
-        if len(body) > MAX_ROWS:
-            raise BadInput(f"{name}: more than the limit of {MAX_ROWS:,} rows.")
+                advice = "Quote a cell that holds the delimiter, or clear those past the last column."
+                problems.add(name, number, f"{len(cells)} cells, but the header has {width}. {advice}")
+            cells = [cells[index] if index < len(cells) else "" for index in kept]
+        numbers.append(number)
+        body += cells
+        if number > most and len(numbers) > most:
+            raise BadInput(f"{name}: more than the limit of {MAX_ROWS:,} rows, or of {MAX_CELLS:,} cells.")
     problems.raise_any()
-    return Table(name, header, body)
+    return Table(name, tuple(filter(None, header)), numbers, body, usual_mark)
 
 
 def _find_header(
-    rows: Iterator[tuple[int, Sequence[str]]], name: str, columns: Columns
-) -> tuple[Sequence[str], tuple[str, ...]]:
+    rows: Iterator[tuple[int, list[str]]], name: str, columns: Columns
+) -> tuple[list[str], tuple[str, ...]]:
     wanted = ",".join(columns.required)
-    nearest: tuple[int, int, Sequence[str]] = (0, 0, ())
+    nearest: tuple[int, int, list[str]] = (0, 0, [])
     for number, cells in itertools.islice((row for row in rows if any(row[1])), HEADER_WITHIN):
         found = _headings_found(cells, columns)
         if found == len(columns.required):
-            header = tuple(map(columns.name_of, cells))
+            header = tuple(cell and columns.name_of(cell) for cell in cells)
             for column in (*columns.required, *columns.optional):
                 if header.count(column) > 1:
                     raise BadInput(f"{name}, row {number}: two columns mean {column}. Remove or rename one.")
@@ -179,87 +179,7 @@ def _find_header(
     found, number, cells = nearest
     if not found:
         raise BadInput(f"{name}: no header was found in the first rows. Start the table with: {wanted}")
-    headings = [columns.name_of(cell) for cell in cells]
+    headings = [columns.name_of(cell) for cell in cells if cell]
     missing = [column for column in columns.required if column not in headings]
     hint = did_you_mean(missing[0], set(headings) - set(columns.required)).replace("Did you mean", "Is it")
     raise BadInput(f"{name}, row {number}: the header lacks {', '.join(missing)}.{hint} It needs: {wanted}")
-
-
-def read_workbook(path: Path) -> dict[str, list[tuple[int, list[str]]]]:
-    """Each sheet's rows, by its title in lower case."""
-    import openpyxl
-
-    data = read_bytes(path)
-    try:
-        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > 4 * MAX_FILE_BYTES:
-            raise BadInput(f"{path.name}: unpacks to more than {4 * MAX_FILE_BYTES >> 20} MiB.")
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        sheets = {}
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # Some writers state a wrong size.
-            rows = itertools.islice(enumerate(sheet.iter_rows(values_only=True), 1), MAX_ROWS + HEADER_WITHIN + 1)
-            title = sheet.title.strip().casefold().removesuffix(".csv")
-            sheets[title] = [(number, [*map(_cell_text, row)]) for number, row in rows if row]
-    except BadInput:
-        raise
-    except Exception as error:  # openpyxl raises whatever its zip and XML layers do.
-        raise BadInput(f"{path.name}: not a readable .xlsx workbook ({type(error).__name__}). Save it again.") from None
-    if not sheets:
-        raise BadInput(f"{path.name}: the workbook has no sheets.")
-    return sheets
-
-
-def _cell_text(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return "" if value is None else clean(str(value))
-
-
-def whole_number(text: str) -> int | None:
-    """17, 17.0, 1.7E+01 or 1,017. None for anything else."""
-    if match := _WHOLE.fullmatch(text):
-        return int(match[1])
-    if len(text) < 14 and _GROUPED.fullmatch(text):
-        return int(re.sub(r"\D", "", text))
-    number = decimal_number(text)
-    return int(number) if number is not None and number.is_integer() else None
-
-
-def decimal_number(text: str) -> float | None:
-    """1.5 or 1,5. None for anything else, and for 1,500, which could be either."""
-    text = text.replace("\u2212", "-")
-    if "," in text and "." in text:
-        text = text.replace(",", "") if text.rfind(".") > text.rfind(",") else text.replace(".", "").replace(",", ".")
-    elif re.fullmatch(r"-?[1-9][0-9]{0,2},[0-9]{3}", text):
-        return None
-    text = re.sub(r"(?<=[0-9])[ '’\u202f](?=[0-9]{3})", "", text).replace(",", ".")
-    return float(text) if re.fullmatch(r"[-+]?([0-9]{1,18}\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?", text) else None
-
-
-def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """A cell that a spreadsheet would run as a formula gets a leading quote, which `clean` removes."""
-    out = io.StringIO()
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows([f"'{c}" if isinstance(c, str) and c.startswith(_FORMULA) else c for c in row] for row in rows)
-    return out.getvalue()
-
-
-def workbook_bytes(sheets: Mapping[str, tuple[Sequence[str], Iterable[Sequence[object]]]]) -> bytes:
-    import openpyxl
-    from openpyxl.cell import WriteOnlyCell
-
-    book = openpyxl.Workbook(write_only=True)
-    for title, (header, rows) in sheets.items():
-        sheet = book.create_sheet(title)
-        sheet.freeze_panes = "A2"
-        for row in itertools.chain([header], rows):
-            cells: list[object] = list(row)
-            for index, value in enumerate(row):
-                if isinstance(value, str) and value.startswith("="):
-                    cells[index] = cell = WriteOnlyCell(sheet, value)
-                    cell.data_type = "s"
-            sheet.append(cells)
-    out = io.BytesIO()
-    book.save(out)
-    return out.getvalue()

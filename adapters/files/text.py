@@ -2,28 +2,19 @@
 
 from __future__ import annotations
 
-import codecs
 import contextlib
-import json
 import os
+import re
 import secrets
 import stat
 from pathlib import Path
-from typing import Any
 
 from ofm.errors import BadInput
 
 MAX_FILE_BYTES = 256 << 20
-MAX_DOCUMENT_BYTES = 32 << 20
-MAX_DEPTH = 64
-MAX_VALUES = 5_000_000
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+SAVED_AS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+"""A table has too few accents to tell one code page from another, so only the commonest is considered."""
+_UTF_8_LETTER = re.compile(rb"[\xc2-\xc5\xce\xd0\xd1][\x80-\xbf]|[\xe1-\xef][\x80-\xbf]{2}|\xf0\x9f")
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -42,70 +33,27 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     return decode(read_bytes(path, limit), path.name)
 
 
-def decode(data: bytes, name: str) -> str:
-    encodings = [encoding for mark, encoding in _MARKS if data.startswith(mark)][:1]
-    if not encodings and b"\0" in data[:200]:
-        encodings = ["utf-16-le" if data[1:200:2].count(0) >= data[0:200:2].count(0) else "utf-16-be"]
-    for encoding in encodings or ["utf-8", "cp1252"]:
-        with contextlib.suppress(UnicodeError):
-            if "\0" not in (text := data.decode(encoding)):
-                return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-    raise BadInput(f"{name}: not a text file, or cut short. Save it as UTF-8.")
-
-
-def read_document(path: Path) -> Any:
-    """One JSON or YAML document."""
-    documents = parse_documents(read_text(path, MAX_DOCUMENT_BYTES), path.name)
-    if len(documents) > 1:
-        raise BadInput(f"{path.name}: holds {len(documents)} YAML documents. Keep one.")
-    return documents[0] if documents else None
-
-
-def parse_documents(text: str, name: str) -> list[Any]:
-    if text.lstrip()[:1] in ("{", "["):
-        with contextlib.suppress(ValueError, RecursionError):
-            return [json.loads(text)]
-    import yaml
-
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+def read_plain_text(path: Path) -> str:
+    """A secret, or a file that ofm wrote. A guess at its encoding could only make it wrong."""
     try:
-        _check_yaml(yaml.parse(text, loader), name)
-        return [document for document in yaml.load_all(text, loader) if document is not None]
-    except (yaml.YAMLError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f", line {mark.line + 1}" if mark else ""
-        # Only the problem is shown: the library's full message quotes the line, which may hold a secret.
-        problem = getattr(error, "problem", None) or "a value cannot be read"
-        raise BadInput(
-            f"{name}{where}: not valid YAML or JSON ({problem}). Check indents, quotes and commas."
-        ) from None
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeError:
+        raise BadInput(f"{path.name}: not UTF-8. Save it as UTF-8.") from None
 
 
-def _check_yaml(events: Any, name: str) -> None:
-    """Refuses deep nesting, alias bombs and repeated keys before anything is built."""
-    import yaml
+def decode(data: bytes, name: str) -> str:
+    """The text of a file that someone saved."""
+    from charset_normalizer import from_bytes
 
-    count = 0
-    sizes: dict[str, int] = {}
-    stack: list[list[Any]] = []  # Anchor, count at the start, keys seen (None in a list), children.
-    for event in events:
-        if isinstance(event, yaml.CollectionEndEvent):
-            anchor, start, _, _ = stack.pop()
-            sizes[anchor] = count - start
-        elif isinstance(event, yaml.NodeEvent):
-            count += sizes.get(event.anchor or "", 1) if isinstance(event, yaml.AliasEvent) else 1
-            if stack:
-                keys, is_key = stack[-1][2], stack[-1][3] % 2 == 0
-                stack[-1][3] += 1
-                if keys is not None and is_key and isinstance(event, yaml.ScalarEvent) and event.value != "<<":
-                    if event.value in keys:
-                        line = event.start_mark.line + 1 if event.start_mark else "?"
-                        raise BadInput(f"{name}, line {line}: {event.value[:80]!r} is given twice. Keep one.")
-                    keys.add(event.value)
-            if isinstance(event, yaml.CollectionStartEvent):
-                stack.append([event.anchor, count, set() if isinstance(event, yaml.MappingStartEvent) else None, 0])
-        if len(stack) > MAX_DEPTH or count > MAX_VALUES:
-            raise BadInput(f"{name}: nested deeper than {MAX_DEPTH} levels, or more than {MAX_VALUES:,} values.")
+    # Tables are not prose, so no reading is dropped for looking odd, and valid UTF-8 is not second-guessed.
+    readings = from_bytes(data, cp_isolation=SAVED_AS, threshold=100, preemptive_behaviour=False)
+    best = min(readings, key=lambda each: each.encoding != "utf_8" or "\0" in str(each), default=None)
+    if best is None or "\0" in (text := str(best)):
+        raise BadInput(f"{name}: not a text file, or cut short. Save it as UTF-8.")
+    if best.encoding == "cp1252" and _UTF_8_LETTER.search(data):
+        line = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
+        raise BadInput(f"{name}, line {line}: the file is UTF-8, but this line is not. Type its odd character again.")
+    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_atomically(path: Path, content: str | bytes, mode: int | None = None) -> None:

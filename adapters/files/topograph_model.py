@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import ConfigDict, Field
 
-from adapters.files.text import read_document
+from adapters.files.documents import read_document
 from adapters.plugins.parameters import checked
 from ofm.errors import BadInput
 from ofm.interfaces.workspace import Workspace
 from ofm.model.strict import Strict
-from ofm.names import MAX_NAMES, expand
+from ofm.names import MAX_CHARACTERS, MAX_NAMES, each_name, require_within
 from ofm.topology.canonical import Host
 
 REGION = "topology.kubernetes.io/region"
@@ -53,8 +54,11 @@ def read_model(name: str, workspace: Workspace, field: str) -> list[Host]:
     """A bare name is also looked for in OFM_MODELS and in `models` folders nearby."""
     path = workspace.to_read(name, field)
     if not path.exists() and Path(name).name == name:
-        places = [os.environ.get("OFM_MODELS"), workspace.base / "models", workspace.base.parent / "models"]
-        path = next((found for place in places if place and (found := Path(place) / name).exists()), path)
+        places = [Path(folder) / name] if (folder := os.environ.get("OFM_MODELS")) else []
+        for nearby in ("models", "../models"):
+            with suppress(BadInput):
+                places.append(workspace.to_read(f"{nearby}/{name}", field))
+        path = next((place for place in places if place.exists()), path)
         if not path.exists() and name == "small-tree.yaml":  # The name that Topograph's documentation tries first.
             return hosts_of(two_leaves("I[21-22,25]", "I[34-36]", domains=True), name)
     if not path.is_file():
@@ -70,6 +74,10 @@ def hosts_of(model: Model, source: str) -> list[Host]:
                 raise BadInput(
                     f"{source}: switches.{name}: {child} is already under {parent[child]}. A switch has one parent."
                 )
+    try:
+        require_within((",".join(block.nodes) for block in model.blocks), MAX_NAMES, MAX_CHARACTERS)
+    except BadInput as error:
+        raise BadInput(f"{source}: blocks: {error}") from None
     hosts: dict[str, Host] = {}
     for index, block in enumerate(model.blocks):
         if block.switch and block.switch not in model.switches and block.switch not in parent:
@@ -84,8 +92,8 @@ def hosts_of(model: Model, source: str) -> list[Host]:
         layers = [*filter(None, map(model.switches.get, reversed(tiers))), block]
         labels = {REGION: "none", **{key: value for layer in layers for key, value in layer.labels.items()}}
         notes = {key: value for layer in layers for key, value in layer.annotations.items()}
-        for name in expand(",".join(block.nodes)):
-            if name in hosts or len(hosts) > MAX_NAMES:
-                raise BadInput(f"{source}: blocks[{index}].nodes: {name} is listed twice, or there are too many nodes.")
+        for name in each_name(",".join(block.nodes)):
+            if name in hosts:
+                raise BadInput(f"{source}: blocks[{index}].nodes: {name} is listed twice.")
             hosts[name] = Host(name, tuple(tiers), "", notes.get(DOMAIN, ""), notes.get(SUB_DOMAIN, ""), labels=labels)
     return list(hosts.values())

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import re
-from collections.abc import Sequence
+from collections import defaultdict
 from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
 from adapters.files.change_tables import FLOW_ALIASES
-from adapters.files.tables import Columns, decimal_number, read_columns, read_table
+from adapters.files.numbers import Ambiguous, NumberColumn, could_be_ambiguous, single_number
+from adapters.files.tables import Columns, Problems, Table, read_table
 from ofm.errors import BadInput, some
 from ofm.names import natural
 from ofm.tomography.campaign import Result
@@ -21,7 +23,7 @@ from ofm.tomography.schedule import Flow, Reading
 HEADER = ("src", "dst", "gbps", "latency_us", "rail", "size", "time", "retest", "error")
 COLUMNS = Columns(HEADER[:3], HEADER[3:], {**FLOW_ALIASES, "gb_s": "gbps", "bandwidth_gbps": "gbps", "bw_gbps": "gbps"})
 MAX_HOSTS = 8192
-MAX_MATRIX_CELLS = 100_000_000
+MAX_MATRICES = 1024
 MAX_GBPS = 3200
 _UNIT = re.compile(r"(.*?)\s*([kKmMgGtT])(bps|bits?/s(?:ec)?|b/s(?:ec)?|Bps|B/s(?:ec)?)")
 _PREFIX = {"k": 1e-6, "m": 1e-3, "g": 1, "t": 1e3}
@@ -52,20 +54,21 @@ def read_results(path: Path) -> list[Result]:
     return [
         Result(
             Flow(src, dst, rail, int(size) if size.isdecimal() else 0),
-            Reading(decimal_number(gbps), None, error),
+            Reading(single_number(gbps), None, error),
             bool(retest),
         )
-        for _, (src, dst, gbps, _, rail, size, time, retest, error) in table.rows
+        for _, (src, dst, gbps, _, rail, size, time, retest, error) in table.select(*HEADER)
         if time
     ]
 
 
 def read_measurements(path: Path) -> Measurements:
-    rows, cells = read_columns(path, COLUMNS)
-    return measurements_from(path.name, rows, cells)
-
-
-def measurements_from(name: str, rows: Sequence[int], cells: dict[str, list[str]]) -> Measurements:
+    table = read_table(path, COLUMNS)
+    name, rows, cells = (
+        table.name,
+        table.rows,
+        {column: table.column(column) for column in table.header if column in HEADER},
+    )
     problems: list[str] = []
 
     def report(chosen: Array, what: str) -> None:
@@ -74,15 +77,11 @@ def measurements_from(name: str, rows: Sequence[int], cells: dict[str, list[str]
 
     hosts, (src, dst) = _indexed(len(rows), cells["src"], cells["dst"])
     (rails, (rail,)), (sizes, (size,)) = (_indexed(len(rows), cells.get(column)) for column in ("rail", "size"))
-    if (
-        len(hosts) > MAX_HOSTS
-        or len(hosts) ** 2 * len(rails) * len(sizes) > MAX_MATRIX_CELLS
-        or len(rails) * len(sizes) > 1024
-    ):
+    if len(hosts) > MAX_HOSTS or len(rails) * len(sizes) > MAX_MATRICES:
         raise BadInput(
-            f"{name}: more than {MAX_HOSTS:,} hosts, or too many rails and sizes for them. Analyze it in parts."
+            f"{name}: more than {MAX_HOSTS:,} hosts, or {MAX_MATRICES:,} pairs of rail and size. Analyze it in parts."
         )
-    gbps, with_unit = _rates(cells["gbps"])
+    gbps, with_unit, rates = _rates(table, cells["gbps"])
     report(with_unit, "name a unit, so the units are mixed. They were converted to Gb/s")
     failed = ~(np.isfinite(gbps) & (gbps > 0))
     report(failed, "are failed probes, or have no readable rate. They are left out, not counted as zero")
@@ -95,9 +94,9 @@ def measurements_from(name: str, rows: Sequence[int], cells: dict[str, list[str]
     nameless = (src == dst) | ((src == 0) | (dst == 0) if hosts[:1] == [""] else False)
     report(nameless & ~failed, "lack a host, or go from a host to itself. They are left out")
     keep, blank = ~(failed | too_fast | nameless), int(hosts[:1] == [""])
-    time, latency = (_numbers(cells.get(column), len(rows))[keep] for column in ("time", "latency_us"))
+    time, latency = (_beside(rates, table, column)[keep] for column in ("time", "latency_us"))
     marks = cells.get("retest")
-    retest = np.isin(np.char.lower(np.array(marks, str)), ["yes", "true", "1"]) if marks else np.zeros(len(rows), bool)
+    retest = np.array([mark.lower() in ("yes", "true", "1") for mark in marks]) if marks else np.zeros(len(rows), bool)
     columns = src[keep] - blank, dst[keep] - blank, gbps[keep], rail[keep], size[keep], time, latency, retest[keep]
     return Measurements(hosts[blank:], rails, sizes, *columns, problems)
 
@@ -106,38 +105,61 @@ def _indexed(count: int, *columns: list[str] | None) -> tuple[list[str], list[Ar
     """The distinct names, of which the first spelling stands for any other letter case, and each cell's index."""
     if not columns[0]:
         return [""], [np.zeros(count, int) for _ in columns]
-    spellings = dict.fromkeys(text for column in columns for text in dict.fromkeys(column or ()))
+    spellings: dict[str, int] = defaultdict(itertools.count().__next__)
+    as_spelled = [np.fromiter(map(spellings.__getitem__, column or ()), int, count) for column in columns]
     first = {text.casefold(): text for text in reversed(spellings)}
     names = sorted(first.values(), key=natural)
     position = {text: index for index, text in enumerate(names)}
-    index = {text: position[first[text.casefold()]] for text in spellings}
-    return names, [np.fromiter(map(index.__getitem__, column or ()), int, count) for column in columns]
+    index = np.array([position[first[text.casefold()]] for text in spellings])
+    return names, [index[column] for column in as_spelled]
 
 
-def _rates(texts: list[str]) -> tuple[Array, Array]:
-    gbps, with_unit = _numbers(texts, len(texts)), np.zeros(len(texts), bool)
-    for index in np.flatnonzero(np.isnan(gbps)):
-        if (match := _UNIT.fullmatch(texts[index][:40])) and (number := decimal_number(match[1])):
-            gbps[index], with_unit[index] = number * _PREFIX[match[2].lower()] * (8 if match[3][0] == "B" else 1), True
-    return gbps, with_unit
+def _rates(table: Table, texts: list[str]) -> tuple[Array, Array, NumberColumn]:
+    """In Gb/s; which of them named a unit; and their column."""
+    column = NumberColumn(lambda: texts, lambda gbps: gbps <= MAX_GBPS, table.usual_mark)
+    if (plain := _plain_numbers(texts, table.usual_mark)) is not None:
+        return plain, np.zeros(len(texts), bool), column
+    bare, factors = list(texts), np.zeros(len(texts))
+    for index, text in enumerate(texts):
+        if text[-1:].isalpha() and (match := _UNIT.fullmatch(text[:40])):
+            bare[index], factors[index] = match[1], _PREFIX[match[2].lower()] * (8 if match[3][0] == "B" else 1)
+    if factors.any():
+        column = NumberColumn(lambda: bare, usual_mark=table.usual_mark)
+    gbps = _numbers(table, "gbps", bare, column)
+    return gbps * np.where(factors, factors, 1), (factors > 0) & ~np.isnan(gbps), column
 
 
-def _numbers(texts: list[str] | None, count: int) -> Array:
-    if not texts:
-        return np.full(count, np.nan)
-    with contextlib.suppress(ValueError):
-        numbers = np.fromiter(map(float, texts), float, count)
-        return np.where(np.isfinite(numbers), numbers, np.nan)
-    # One decimal comma that cannot be a thousands mark shows that all the commas in the column are decimal.
-    commas = any(re.fullmatch(r"-?\d+,(\d{1,2}|\d{4,})", text) for text in texts[:10_000])
-    return np.fromiter(
-        (_number(text.replace(",", ".") if commas and "." not in text else text) for text in texts), float, count
-    )
+def _beside(rates: NumberColumn, table: Table, name: str) -> Array:
+    """Another column of numbers. Where it leaves a doubt, it is read as the rates were."""
+    if name not in table.header:
+        return np.full(len(table.rows), np.nan)
+    texts = table.column(name)
+    if (plain := _plain_numbers(texts, table.usual_mark)) is not None:
+        return plain
+    return _numbers(table, name, texts, NumberColumn(lambda: texts, usual_mark=rates.mark or table.usual_mark))
 
 
-def _number(text: str) -> float:
-    if not text or (number := decimal_number(text)) is not None:
-        return number if text and number is not None else np.nan
+def _plain_numbers(texts: list[str], usual_mark: str) -> Array | None:
+    """The quick way, if there is nothing to judge."""
+    try:
+        numbers = np.fromiter(map(float, texts if all(texts) else (text or "nan" for text in texts)), float, len(texts))
+    except ValueError:
+        return None
+    return np.where(np.isfinite(numbers), numbers, np.nan) if usual_mark or not could_be_ambiguous(texts) else None
+
+
+def _numbers(table: Table, name: str, texts: list[str], column: NumberColumn) -> Array:
+    numbers, problems = np.full(len(texts), np.nan), Problems()
+    for index, text in enumerate(texts):
+        try:
+            numbers[index] = _moment(text) if (number := column.read(text)) is None else number
+        except Ambiguous as doubt:
+            problems.add(table.name, table.rows[index], f"{name} {doubt}")
+    problems.raise_any()
+    return numbers
+
+
+def _moment(text: str) -> float:
     with contextlib.suppress(ValueError, OverflowError):
         return datetime.fromisoformat(text).timestamp() if ":" in text else np.nan
     return np.nan

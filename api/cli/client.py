@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from adapters.files.text import read_document, read_text
+from adapters.files.documents import read_settings
+from adapters.files.text import read_plain_text
 from api.config.address import DEFAULT_PORT, TOKEN_FILE, local_url
 from ofm.errors import BadInput, OfmError
 
@@ -19,7 +20,7 @@ CONNECT_S, READ_S = 3, 60
 class Client:
     def __init__(self, config_path: Path) -> None:
         given = os.environ.get("OFM_URL")
-        settings = {} if given and not config_path.exists() else read_document(config_path) or {}
+        settings = {} if given and not config_path.exists() else read_settings(config_path) or {}
         self._base = config_path.parent
         try:
             web, self._tls = settings.get("http") or {}, dict(settings.get("ssl") or {})
@@ -29,7 +30,7 @@ class Client:
         except (AttributeError, TypeError, ValueError):
             raise BadInput(f"{config_path}: http should look like {{host: 127.0.0.1, port: 49021}}.") from None
         file = self._base / TOKEN_FILE
-        self._token = os.environ.get("OFM_TOKEN") or (read_text(file) if os.access(file, os.R_OK) else "")
+        self._token = os.environ.get("OFM_TOKEN") or (read_plain_text(file) if os.access(file, os.R_OK) else "")
 
     def call(self, method: str, path: str, body: object = None, key: str | None = None) -> Any:
         """Tries each address until one is the leader. An operation comes back whatever its state."""

@@ -10,9 +10,11 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, SecretStr, field_validator, model_validator
 
-from adapters.files.text import read_document, read_text
+from adapters.files.documents import read_settings
+from adapters.files.text import read_plain_text
 from adapters.plugins.parameters import checked
 from api.config.address import DEFAULT_PORT
+from api.publisher.request import TopologyRequest
 from ofm.control.timeouts import Timeouts
 from ofm.detection.restraint import Mode, Rules
 from ofm.detection.schedule import Schedule
@@ -56,7 +58,7 @@ class Section(Strict):
         if variable and variable not in os.environ:
             raise BadInput(f"{where}.{name}_env: the variable {variable} is not set. Export it before starting ofm.")
         if variable or file:
-            return os.environ[variable] if variable else read_text(base / str(file)).strip()
+            return os.environ[variable] if variable else read_plain_text(base / str(file)).strip()
         return inline.get_secret_value() if inline else ""
 
 
@@ -127,6 +129,8 @@ class HttpSection(Section):
     port: Annotated[int, Field(ge=1, le=65535)] = DEFAULT_PORT
     ssl: bool | None = None
     urls: tuple[WebUrl, ...] = ()
+    allowed_hosts: tuple[str, ...] = ()
+    max_connections: Annotated[int, Field(ge=8)] = 2048
     max_body_mib: Annotated[int, Field(ge=1, le=1024)] = 64
     reads_per_second: Annotated[float, Field(gt=0)] = 2000
     changes_per_second: Annotated[float, Field(gt=0)] = 200
@@ -230,6 +234,7 @@ class Config(Section):
 
     write_dirs: tuple[Path, ...] = (Path(), Path("/etc/slurm"))
     read_dirs: tuple[Path, ...] | None = None
+    open_requests: tuple[TopologyRequest, ...] = Field(default=(), repr=False)
     provider: str = ""
     provider_params: dict[str, Any] = Field(default_factory=dict, alias="providerParams")
     engine: str = ""
@@ -269,4 +274,4 @@ class Config(Section):
 
 
 def load_config(path: Path) -> Config:
-    return checked(Config, read_document(path), f"{path.name}: ")
+    return checked(Config, read_settings(path), f"{path.name}: ")

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import logging
 import secrets
 from pathlib import Path
 
-from adapters.files.text import read_text, write_atomically
+from adapters.files.text import read_plain_text, write_atomically
 from adapters.stores.access import AccessStore, Caller, new_token, token_hash
 from api.config.schema import AuthSection
 from ofm.errors import BadInput
 
 ROLES = ("none", "viewer", "reporter", "operator", "admin")
 RESERVED_NAMES = ("anonymous", "detector", "ofm")
+log = logging.getLogger("ofm")
 
 
 class Access:
@@ -43,15 +45,26 @@ class Access:
             return
         if path.exists() and self.callers:
             return
-        token = read_text(path).strip() if path.exists() else ""
-        if len(token) < 32:
-            token = new_token()
-            try:
-                write_atomically(path, token + "\n", 0o600)
-            except OSError as error:
-                raise BadInput(
-                    f"{path} cannot be written ({error.strerror}). List tokens under `auth` instead."
-                ) from None
+        token = _token_in(path)
         taken = any(caller.name == "admin" for caller in self.callers.values())
         self.store.add(Caller(f"admin-{secrets.token_hex(2)}" if taken else "admin", "admin"), token)
         self.refresh()
+
+    def keep_admin(self, path: Path) -> None:
+        """The same for a server with no state. Its folder may be read-only, and it must still start."""
+        if self.section is None:
+            try:
+                self.callers[token_hash(_token_in(path))] = Caller("admin", "admin")
+            except BadInput as error:
+                log.info("There is no admin token. %s", error)
+
+
+def _token_in(path: Path) -> str:
+    token = read_plain_text(path).strip() if path.exists() else ""
+    if len(token) < 32:
+        token = new_token()
+        try:
+            write_atomically(path, token + "\n", 0o600)
+        except OSError as error:
+            raise BadInput(f"{path} cannot be written ({error.strerror}). List tokens under `auth` instead.") from None
+    return token

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from adapters.files.text import read_text
+from adapters.files.text import read_plain_text
 from adapters.probes.emulated import EmulatorProber
 from adapters.probes.remote import RemoteProber
 from adapters.subnet.opensm import OpenSm
@@ -31,7 +31,7 @@ def open_prober(settings: ProbeSection, base: Path) -> Prober:
     if settings.tool is None:
         raise BadInput("Choose --tool perftest, nccl, iperf3 or emulator, or set probe.tool in the configuration.")
     if settings.tool == "emulator":
-        return EmulatorProber(json.loads(read_text(base / CONTROL_FILE))["control"])
+        return EmulatorProber(json.loads(read_plain_text(base / CONTROL_FILE))["control"])
     return RemoteProber(
         settings.tool, settings.launcher, settings.seconds, settings.port, settings.latency, settings.addresses
     )

@@ -17,7 +17,7 @@ from adapters.clients.kube import NODES, Kube, selector_of
 from adapters.clients.kube_pods import LabelSelector, pods_path
 from adapters.cluster_agents.broker import annotate_node
 from adapters.cluster_agents.observer import observe
-from adapters.files.text import read_document
+from adapters.files.documents import read_settings
 from adapters.plugins.parameters import Parameters, checked
 from adapters.providers.accelerators import Accelerator
 from api.config.schema import Period, WebUrl
@@ -53,7 +53,7 @@ class ObserverConfig(AgentConfig):
 
 
 def run_observer(path: Path, stopped: threading.Event) -> None:
-    config = checked(ObserverConfig, read_document(path), f"{path.name}: ")
+    config = checked(ObserverConfig, read_settings(path), f"{path.name}: ")
     kube, changed, trigger = Kube(), threading.Event(), config.trigger
     assert kube.api_client  # Missing credentials should end the process, not be retried.
     watches = [(pods_path(), str(trigger.pod_selector))] if trigger.pod_selector else []
@@ -85,7 +85,7 @@ def _request(client: httpx.Client, url: str, body: object) -> str:
 
 
 def annotate_own_node(path: Path) -> dict[str, str]:
-    config = checked(AgentConfig, read_document(path), f"{path.name}: ")
+    config = checked(AgentConfig, read_settings(path), f"{path.name}: ")
     if not (node := os.environ.get("NODE_NAME")):
         raise BadInput("NODE_NAME is not set. In a pod, fill it from spec.nodeName.")
     accelerator = checked(Accelerator, config.provider.params.get("accelerator"), "provider.params.accelerator")
@@ -95,6 +95,8 @@ def annotate_own_node(path: Path) -> dict[str, str]:
 
 
 class _Health(BaseHTTPRequestHandler):
+    timeout = 5
+
     def do_GET(self) -> None:
         self.send_response(200)
         self.end_headers()

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import json
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from adapters.plugins.parameters import Parameters
 from ofm.interfaces.publishing import Node
+from ofm.names import MAX_NAME_LENGTH
+
+_Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
 
 
 class EngineChoice(Parameters):
@@ -22,8 +25,8 @@ class ProviderChoice(EngineChoice):
 
 
 class Region(Parameters):
-    region: str = ""
-    instances: dict[str, str] = Field(default_factory=dict)
+    region: _Name = ""
+    instances: dict[_Name, _Name] = Field(default_factory=dict)
 
 
 class TopologyRequest(Parameters):

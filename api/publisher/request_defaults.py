@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from adapters.files.text import read_document
+from adapters.files.documents import read_document
 from adapters.plugins.parameters import checked
 from api.config.address import TOKEN_FILE
 from api.config.schema import Config

@@ -2,10 +2,10 @@ import shutil
 
 import pytest
 
+from adapters.files.documents import parse_documents
 from adapters.files.fabric_reader import read_fabric
 from adapters.files.fabric_writer import fabric_sheets, write_fabric
-from adapters.files.tables import workbook_bytes
-from adapters.files.text import parse_documents
+from adapters.files.table_writer import workbook_bytes
 from ofm.design import testbed
 from ofm.errors import BadInput
 from ofm.model.fabric import Fabric

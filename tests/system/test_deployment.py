@@ -6,7 +6,7 @@ from importlib.metadata import distributions
 
 import pytest
 
-from adapters.files.text import parse_documents
+from adapters.files.documents import parse_documents
 from adapters.plugins.parameters import checked
 from api.config.schema import Config
 from api.publisher.cluster_agents import AgentConfig, ObserverConfig

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from adapters.files.documents import parse_documents
 from adapters.files.importers import containerlab, dot, hedgehog, infiniband, netbox
 from adapters.files.importers.draft import Draft
-from adapters.files.text import decode, parse_documents, read_bytes
+from adapters.files.text import decode, read_bytes
 from ofm.errors import BadInput
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from adapters.clients.paged_api import Api, Pages, Url, open_api
-from adapters.files.text import read_text
+from adapters.files.text import read_plain_text
 from adapters.plugins.parameters import Parameters
 from adapters.providers.clouds.cloud import CloudParams, CloudProvider, instance
 from ofm.errors import BadInput
@@ -64,7 +64,7 @@ def _exchanged(api: Api, base: str) -> str:
     identity = os.environ.get("LAMBDA_IDENTITY_LRN") or os.environ.get("LAMBDA_ROLE_LRN")
     if not identity:
         raise BadInput("provider.creds.token: required, unless LAMBDA_IDENTITY_LRN names a workload identity.")
-    proof = read_text(Path(os.environ.get("LAMBDA_WORKLOAD_IDENTITY_TOKEN_FILE", SERVICE_ACCOUNT_TOKEN))).strip()
+    proof = read_plain_text(Path(os.environ.get("LAMBDA_WORKLOAD_IDENTITY_TOKEN_FILE", SERVICE_ACCOUNT_TOKEN))).strip()
     return str(
         api.json("POST", f"{base}/api/v1/oidc/token", json={"token": proof, "identity_lrn": identity})["data"][
             "access_token"

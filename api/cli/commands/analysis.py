@@ -51,7 +51,7 @@ def availability(
     from dataclasses import asdict
 
     from adapters.files.fabric_reader import read_fabric
-    from adapters.files.tables import decimal_number
+    from adapters.files.numbers import single_number
     from adapters.files.text import write_output
     from adapters.reports.availability_plot import availability_svg, ratio_label
     from ofm.design.availability import SPARE_RATIOS, Assumptions, Model
@@ -59,7 +59,7 @@ def availability(
 
     values: dict[str, Any] = asdict(Assumptions())
     for name, _, text in (setting.partition("=") for setting in given or ()):
-        name, number = name.strip().replace("-", "_"), decimal_number(text.strip())
+        name, number = name.strip().replace("-", "_"), single_number(text.strip())
         if name not in values:
             raise BadInput(
                 f"--set: there is no assumption {name!r}.{did_you_mean(name, values)} Use: {', '.join(values)}."

@@ -66,7 +66,7 @@ def design(
     """Write a protected fabric, with its connection map and bill of materials."""
     from adapters.files.fabric_writer import fabric_sheets, link_rows, write_files
     from adapters.files.importers.hedgehog import hedgehog_wiring
-    from adapters.files.tables import csv_text, workbook_bytes
+    from adapters.files.table_writer import csv_text, workbook_bytes
     from ofm.design.clos import PRESETS, Design, build, next_expansion
     from ofm.design.materials import CONNECTION_COLUMNS, Item, bill_of_materials, connection_map
     from ofm.design.protect import worst_ocs_loss
@@ -163,7 +163,7 @@ def retrofit(
     """Add OCS units and spares to a directly cabled fabric, and print the recabling list."""
     from adapters.files.fabric_reader import read_fabric
     from adapters.files.fabric_writer import fabric_sheets, write_files
-    from adapters.files.tables import csv_text
+    from adapters.files.table_writer import csv_text
     from api.cli.app import table
     from ofm.design.protect import protect
     from ofm.model.optics import flaws_of

@@ -158,11 +158,11 @@ def inject(
     """Break or mend something in a running `ofm emulate`."""
     import httpx
 
-    from adapters.files.text import read_text
+    from adapters.files.text import read_plain_text
     from api.lab.emulated_site import CONTROL_FILE
 
     try:
-        url = json.loads(read_text(config.with_name(CONTROL_FILE)))["control"]
+        url = json.loads(read_plain_text(config.with_name(CONTROL_FILE)))["control"]
         reply = httpx.post(f"{url}/faults", json={"fault": fault, "target": target, "amount": amount}, trust_env=False)
     except (httpx.HTTPError, ValueError, LookupError):
         raise OfmError("The emulator does not answer. Is `ofm emulate` running?") from None

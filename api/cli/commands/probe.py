@@ -57,7 +57,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Measure every pair in both directions, then retest the slow ones alone."""
-    from adapters.files.tables import csv_text
+    from adapters.files.table_writer import csv_text
     from adapters.files.text import write_output
     from adapters.probes.results import HEADER, MAX_HOSTS, read_results, result_row
     from api.cli.progress import tracked

@@ -27,7 +27,7 @@ def publish(
     as_json: Json = False,
 ) -> None:
     """Run one topology request with no server, and print what /v1/topology would return."""
-    from adapters.files.text import read_document
+    from adapters.files.documents import read_document
     from api.config.schema import Config
     from api.publisher.request_defaults import export_environment, prepare
     from ofm.interfaces.workspace import Workspace

@@ -222,7 +222,7 @@ def verify(config: ConfigPath = DEFAULT_CONFIG, as_json: Json = False) -> None:
 @app.command(rich_help_panel="Run the controller")
 def links(config: ConfigPath = DEFAULT_CONFIG, as_json: Json = False) -> None:
     """Print the present links as CSV, to edit and give to `ofm apply`."""
-    from adapters.files.tables import csv_text
+    from adapters.files.table_writer import csv_text
 
     rows = Client(config).call("GET", "/v1/links")
     header = ("a_device", "a_port", "b_device", "b_port")

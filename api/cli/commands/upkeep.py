@@ -55,7 +55,7 @@ def adopt(
     """Derive links.csv from the cross-connects that the switches hold. No light moves."""
     from adapters.files.fabric_reader import LINKS
     from adapters.files.fabric_writer import link_rows, write_files
-    from adapters.files.tables import csv_text
+    from adapters.files.table_writer import csv_text
     from api.offline.site_view import SiteView
     from ofm.checks.links_from_switches import links_on
 
