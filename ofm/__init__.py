@@ -2,6 +2,7 @@
 
 from ofm.errors import BadInput, OfmError, Refused, UpstreamError
 from ofm.interfaces.publishing import Context, Engine, Node, Provider, Published
+from ofm.interfaces.uses import Use
 from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Host, Topology
 
@@ -18,6 +19,7 @@ __all__ = [
     "Refused",
     "Topology",
     "UpstreamError",
+    "Use",
     "Workspace",
     "__version__",
 ]

@@ -4,37 +4,43 @@ from __future__ import annotations
 
 import json
 import re
+from typing import Annotated
 
 from adapters.engines.kubernetes.cluster import DOMAIN, INFERRED, SUB_DOMAIN, TENANT
-from adapters.engines.output_file import current_text, replace_file, target_of
+from adapters.engines.output_file import OutputFile
 from adapters.plugins.parameters import Parameters
 from ofm.interfaces.publishing import Published
+from ofm.interfaces.uses import Use
 from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Host, Topology
 
 
 class GraphParams(Parameters):
-    topology_config_path: str = ""
+    topology_config_path: Annotated[str, Use.WRITES] = ""
 
 
 class GraphEngine:
     Params = GraphParams
 
     def __init__(self, params: GraphParams, workspace: Workspace) -> None:
-        self.path = target_of(params.topology_config_path, workspace)
+        self.file = OutputFile(params.topology_config_path, workspace) if params.topology_config_path else None
+
+    @staticmethod
+    def only_reads(params: GraphParams) -> bool:
+        return not params.topology_config_path
 
     def nodes(self) -> None:
         return None
 
     def placed(self) -> set[str]:
-        return set(re.findall(r'"id":"([^"]*)","network_layers":\["', current_text(self.path))) if self.path else set()
+        return set(re.findall(r'"id":"([^"]*)","network_layers":\["', self.file.text())) if self.file else set()
 
     def publish(self, topology: Topology, dry_run: bool = False) -> Published:
         hosts = sorted(
             (h for h in topology.hosts if h.tiers or h.domain or h.labels), key=lambda h: h.instance or h.name
         )
         text = json.dumps({"instances": [_instance(host, topology) for host in hosts]}, separators=(",", ":"))
-        return Published(changes=replace_file(self.path, text, dry_run)) if self.path else Published(text)
+        return Published(changes=self.file.replace(text, dry_run)) if self.file else Published(text)
 
 
 def _instance(host: Host, topology: Topology) -> dict[str, object]:

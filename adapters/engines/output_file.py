@@ -4,43 +4,66 @@ from __future__ import annotations
 
 import difflib
 import re
-from pathlib import Path
 
-from adapters.files.text import write_atomically
+from adapters.files.text import MAX_FILE_BYTES, write_atomically
 from ofm.errors import BadInput, UpstreamError
 from ofm.interfaces.workspace import Workspace
 
+FIELD = "engine.params.topologyConfigPath"
 _FULL_DIFF_LINES = 2000
-_TOPOLOGY = re.compile(r'(?i)SwitchName=|Block(Name|Sizes)=|---$|- topology:|\{\s*"instances"')
+_COMMENT = re.compile(r"(?m)^[ \t]*(#.*|---[ \t]*$)")
+_TOPOLOGY = re.compile(r'(?i)SwitchName=|Block(Name|Sizes)=|-\s+topology:|\{\s*"instances"\s*:\s*\[\s*(\]|\{\s*"id")')
 
 
-def target_of(text: str, workspace: Workspace) -> Path | None:
-    """A request over HTTP may replace a topology file, and nothing else that lies in an allowed directory."""
-    field = "engine.params.topologyConfigPath"
-    path = workspace.to_write(text, field) if text else None
-    if path and not workspace.trusted:
-        lines = (line.strip() for line in current_text(path).splitlines())
-        if not _TOPOLOGY.match(next((line for line in lines if line and line[0] != "#"), "---")):
-            raise BadInput(f"{field}: {text} exists, and is not a topology file. It is never replaced.")
-    return path
+class OutputFile:
+    def __init__(self, text: str, workspace: Workspace) -> None:
+        """A request over HTTP may replace a topology file, and nothing else that lies in an allowed directory."""
+        self.path = workspace.to_write(text, FIELD)
+        self._trusted = workspace.trusted
+        self._written: bytes | None = None
+        self.text()
+
+    def text(self) -> str:
+        text = self._content().decode(errors="replace")
+        if not self._trusted and not _is_topology(text, self.path.name):
+            raise BadInput(f"{FIELD}: {self.path.name} exists, and is not a topology file. It is never replaced.")
+        return text
+
+    def replace(self, text: str, dry_run: bool) -> tuple[str, ...]:
+        """Returns the lines that go and come."""
+        old = self.text()
+        if not dry_run:
+            try:
+                if old != text:
+                    write_atomically(self.path, text)
+            except OSError as error:
+                raise UpstreamError(
+                    f"{self.path} cannot be written ({error.strerror}). The old file was left as it is."
+                ) from None
+            self._written = text.encode()
+        return line_changes(old, text)
+
+    def was_changed(self) -> bool:
+        """By someone else, since it was last written here."""
+        try:
+            return self._written is not None and self._content() != self._written
+        except BadInput:
+            return True
+
+    def _content(self) -> bytes:
+        try:
+            if not self.path.is_file():
+                return b""
+            with self.path.open("rb") as file:
+                return file.read(MAX_FILE_BYTES)
+        except OSError as error:
+            raise BadInput(f"{self.path} cannot be read ({error.strerror}). Check its rights.") from None
 
 
-def current_text(path: Path) -> str:
-    try:
-        return path.read_text(errors="replace") if path.is_file() else ""
-    except OSError as error:
-        raise BadInput(f"{path} cannot be read ({error.strerror}). Check its rights.") from None
-
-
-def replace_file(path: Path, text: str, dry_run: bool) -> tuple[str, ...]:
-    """Returns the lines that go and come."""
-    old = current_text(path)
-    try:
-        if old != text and not dry_run:
-            write_atomically(path, text)
-    except OSError as error:
-        raise UpstreamError(f"{path} cannot be written ({error.strerror}). The old file was left as it is.") from None
-    return line_changes(old, text)
+def _is_topology(text: str, name: str) -> bool:
+    if content := _COMMENT.sub("", text).strip():
+        return bool(_TOPOLOGY.match(content))
+    return not text.strip() or "topology" in name.casefold() or text.startswith("# Written by ofm")
 
 
 def line_changes(old: str, new: str) -> tuple[str, ...]:

@@ -9,13 +9,14 @@ from pydantic import Field
 
 from adapters.plugins.parameters import Parameters, checked
 from ofm.interfaces.publishing import Context
+from ofm.interfaces.uses import Plain
 from ofm.topology.canonical import Host
 from ofm.topology.fold import fold
 
 
 class ProviderParams(Parameters):
-    trim_tiers: Annotated[int, Field(ge=0, le=16)] = 0
-    max_loss: Annotated[float, Field(ge=0, le=1)] = 1 / 3
+    trim_tiers: Plain[Annotated[int, Field(ge=0, le=16)]] = 0
+    max_loss: Plain[Annotated[float, Field(ge=0, le=1)]] = 1 / 3
     """Refuse an answer that has lost more than this share of the hosts now published."""
 
 
@@ -31,6 +32,10 @@ class BaseProvider(Generic[P]):
 
     def __init__(self, params: P, context: Context) -> None:
         self.params, self.context = params, context
+
+    @staticmethod
+    def only_reads(params: object) -> bool:
+        return True
 
     def creds(self, model: type[C]) -> C:
         """One credentials file may serve several providers, so keys of the others are passed over."""

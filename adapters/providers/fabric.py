@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Annotated
 
 from adapters.files.fabric_reader import read_fabric
 from adapters.providers.base import BaseProvider, ProviderParams
 from ofm.errors import BadInput
 from ofm.interfaces.publishing import Node
+from ofm.interfaces.uses import Use
 from ofm.topology.canonical import Topology
 from ofm.topology.fold import fabric_topology
 
 
 class FabricParams(ProviderParams):
-    fabric: str = ""
+    fabric: Annotated[str, Use.SITE_ONLY] = ""
 
 
 class FabricProvider(BaseProvider[FabricParams]):
@@ -22,8 +24,6 @@ class FabricProvider(BaseProvider[FabricParams]):
 
     def discover(self, nodes: Sequence[Node]) -> Topology:
         if self.params.fabric:
-            if not self.context.workspace.trusted:
-                raise BadInput("provider.params.fabric: can be set only with `ofm publish`.")
             fabric = read_fabric(self.context.workspace.to_read(self.params.fabric, "provider.params.fabric"))
             return fabric_topology(fabric.plant, fabric.intent)
         if self.context.own_topology is None:

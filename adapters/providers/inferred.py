@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Annotated
 
 from adapters.probes.results import read_measurements
 from adapters.providers.base import BaseProvider, ProviderParams
 from ofm.errors import UpstreamError
 from ofm.interfaces.publishing import Node
+from ofm.interfaces.uses import Use
 from ofm.tomography.analysis import analyze
 from ofm.topology.canonical import Host, Topology
 
 
 class InferredParams(ProviderParams):
-    file: str
+    file: Annotated[str, Use.READS]
 
 
 class InferredProvider(BaseProvider[InferredParams]):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Annotated
 
 from adapters.clients.kube import selector_of
 from adapters.clients.kube_pods import pods_path, run_in_pod
@@ -17,6 +18,7 @@ from adapters.providers.accelerators import CLUSTER_ID, NVIDIA_SMI, Accelerator,
 from adapters.providers.base import BaseProvider, ProviderParams, hosts_from_links
 from ofm.errors import BadInput, OfmError, UpstreamError
 from ofm.interfaces.publishing import Node
+from ofm.interfaces.uses import Plain, Use
 from ofm.topology.canonical import Host, Topology
 from ofm.topology.switch_levels import switch_levels
 
@@ -35,11 +37,15 @@ def hosts_in(nodes: dict[str, IbNode]) -> list[Host]:
 
 
 class FileParams(ProviderParams):
-    file: str = ""
+    file: Annotated[str, Use.READS] = ""
 
 
 class IbnetdiscoverProvider(BaseProvider[FileParams]):
     Params = FileParams
+
+    @staticmethod
+    def only_reads(params: object) -> bool:
+        return bool(getattr(params, "file", ""))
 
     def discover(self, nodes: Sequence[Node]) -> Topology:
         if self.params.file:
@@ -67,12 +73,16 @@ def _survey(nodes: Sequence[Node], discover_on: Callable[[str], str]) -> list[Ho
 
 
 class BareMetalParams(ProviderParams):
-    accelerator: Accelerator = Accelerator()
+    accelerator: Plain[Accelerator] = Accelerator()
 
 
 class BareMetalProvider(BaseProvider[BareMetalParams]):
     Params = BareMetalParams
     needs_nodes = True
+
+    @staticmethod
+    def only_reads(params: object) -> bool:
+        return False
 
     def discover(self, nodes: Sequence[Node]) -> Topology:
         if self.params.accelerator.source == "kubernetes-label":
@@ -90,6 +100,10 @@ class PodParams(BareMetalParams, ClusterParams):
 
 class PodProvider(BaseProvider[PodParams]):
     Params = PodParams
+
+    @staticmethod
+    def only_reads(params: object) -> bool:
+        return False
 
     def discover(self, nodes: Sequence[Node]) -> Topology:
         cluster, accelerator = Cluster(self.params, self.context.workspace), self.params.accelerator

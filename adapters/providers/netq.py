@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Annotated
 
 from pydantic import SecretStr
 
@@ -12,14 +13,15 @@ from adapters.plugins.parameters import Parameters
 from adapters.providers.base import BaseProvider, ProviderParams, hosts_from_links
 from ofm.errors import UpstreamError
 from ofm.interfaces.publishing import Node
+from ofm.interfaces.uses import Use
 from ofm.topology.canonical import Host, Topology
 
 HOST_TIER = -1
 
 
 class NetqParams(ProviderParams):
-    api_url: Url
-    ca_file: str = ""
+    api_url: Annotated[Url, Use.ADDRESS]
+    ca_file: Annotated[str, Use.READS] = ""
 
 
 class _Login(Parameters):

@@ -9,11 +9,12 @@ from adapters.providers.accelerators import CLIQUE, Accelerator
 from adapters.providers.base import BaseProvider, ProviderParams
 from ofm.errors import BadInput, UpstreamError
 from ofm.interfaces.publishing import Node
+from ofm.interfaces.uses import Plain
 from ofm.topology.canonical import Host, Topology
 
 
 class LabelSource(ProviderParams, ClusterParams):
-    accelerator: Accelerator | None = None
+    accelerator: Plain[Accelerator | None] = None
 
 
 class DraProvider(BaseProvider[LabelSource]):

@@ -13,6 +13,7 @@ from adapters.providers.base import BaseProvider, ProviderParams
 from adapters.providers.clouds.numbering import numbered
 from ofm.errors import OfmError, UpstreamError
 from ofm.interfaces.publishing import Context, Node
+from ofm.interfaces.uses import Plain, Use
 from ofm.topology.canonical import Host, Topology
 
 Status = Annotated[int, Field(ge=200, le=599)]
@@ -28,12 +29,12 @@ class Scripted(OfmError):
 
 
 class ScriptParams(ProviderParams):
-    model_file_name: str = ""
-    testcase_name: str = ""
-    description: str = ""
-    generate_response_code: Status = 202
-    topology_response_code: Status = 200
-    error_message: str = ""
+    model_file_name: Annotated[str, Use.READS] = ""
+    testcase_name: Plain[str] = ""
+    description: Plain[str] = ""
+    generate_response_code: Plain[Status] = 202
+    topology_response_code: Plain[Status] = 200
+    error_message: Plain[str] = ""
 
 
 class ScriptedProvider(BaseProvider[ScriptParams]):
@@ -59,8 +60,8 @@ class ScriptedProvider(BaseProvider[ScriptParams]):
 
 
 class SimParams(ProviderParams):
-    model_file_name: Annotated[str, Field(min_length=1)]
-    api_error: int = 0
+    model_file_name: Annotated[str, Field(min_length=1), Use.READS]
+    api_error: Plain[int] = 0
 
 
 class SimProvider(BaseProvider[SimParams]):

@@ -15,6 +15,7 @@ from ofm.control.controller import Controller, Outside
 from ofm.control.events import Events
 from ofm.control.runtime import Runtime
 from ofm.control.timeouts import Timeouts
+from ofm.control.worker import every
 from ofm.detection.alerts import PROPOSED
 from ofm.detection.detector import Detector
 from ofm.detection.poller import Poller
@@ -27,6 +28,7 @@ from ofm.model.operation import Operation, Request
 from policies.catalog import POLICIES
 
 START_WAIT_S = 3
+FILE_CHECK_S = 2
 
 
 class Leader:
@@ -35,14 +37,14 @@ class Leader:
     def __init__(self, config: Config, base: Path, fabric: Fabric, journal: Journal, events: Events) -> None:
         self.config = config
         engines, self._planners = open_engines(config, base), Planners()
+        self._publishers = [EnginePublisher(name, e, f"{base} {n} {name}") for n, (name, e) in enumerate(engines)]
+        self._events = events
         self._outside = Outside(
             journal,
             switches=open_switches(config, base, fabric.plant),
             monitors=open_switches(config, base, fabric.plant),
             subnet=None if config.subnet.kind == "none" else open_subnet(config.subnet, base),
-            publishers=[
-                EnginePublisher(name, engine, f"{base} {n} {name}") for n, (name, engine) in enumerate(engines)
-            ],
+            publishers=self._publishers,
             prepare=prepare_steps(engines, config),
             plan_apart=self._planners.propose,
         )
@@ -72,8 +74,15 @@ class Leader:
         self.health.start()
         self.holding.start()
         self.detector.start()
+        every(self.controller.runtime, FILE_CHECK_S, self._mend_files)
         with suppress(UpstreamError):  # It is retried, and shows in the status.
             self.controller.publishing.publish(START_WAIT_S)
+
+    def _mend_files(self) -> None:
+        for index, publisher in enumerate(self._publishers):
+            if path := publisher.spoiled_file():
+                self._events.emit("publish", f"Someone else changed or removed {path}, so it is written again.")
+                self.controller.publishing.again(index)
 
     def submit(self, request: Request) -> Operation:
         """The approval of a proposal stands only while the proposal does."""

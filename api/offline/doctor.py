@@ -10,6 +10,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from adapters.engines.output_file import OutputFile
 from api.config.address import TOKEN_FILE
 from api.config.build_adapters import open_engines, open_subnet
 from api.offline.site_view import SiteView
@@ -63,7 +64,9 @@ def examine(path: Path) -> Iterator[Check]:
     topology = cache(site.topology)
     for name, engine in open_engines(site.config, site.base):
         yield _check(
-            f"publish {name}", partial(_engine, topology, engine), "Check its params, and ofm's rights to its target."
+            f"publish {name}",
+            partial(_engine, site, topology, engine),
+            "Check its params, ofm's rights to its target, and that `ofm serve` runs.",
         )
 
 
@@ -129,11 +132,16 @@ def _subnet(site: SiteView) -> str:
     return "None is configured, so convergence is not proved." if seen is None else f"It sees {len(seen)} links."
 
 
-def _engine(topology: Callable[[], Topology], engine: Engine) -> str:
-    path = getattr(engine, "path", None)
+def _engine(site: SiteView, topology: Callable[[], Topology], engine: Engine) -> str:
+    file = getattr(engine, "file", None)
+    path = file.path if isinstance(file, OutputFile) else getattr(engine, "path", None)
     if path and not os.access(path.parent, os.W_OK):
         raise Refused(f"{path.parent} does not exist, or cannot be written. The file is replaced by a rename in it.")
     changes = engine.publish(topology(), dry_run=True).changes
+    if changes and site.has_run():
+        raise Refused(f"{path or 'What is published'} differs from the fabric in {len(changes)} places.")
+    if changes and path and path.exists():
+        raise _Doubt(f"{path} differs from the fabric in {len(changes)} places. The first start will replace it.")
     return (
         f"A publish now would make {len(changes)} changes; its right to write was not tried."
         if changes

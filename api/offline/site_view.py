@@ -59,13 +59,18 @@ class SiteView:
     def database(self) -> Database:
         return open_database(self.config, self.base)
 
-    def stored_edits(self) -> list[Edit]:
+    def has_run(self) -> bool:
+        """Whether a controller has ever started on this state."""
         with closing(self.database()) as database:
             if database.path and not database.path.exists():
-                return []
+                return False
             with database.reading() as connection:
-                if not sa.inspect(connection).has_table("intent"):
-                    return []
+                return sa.inspect(connection).has_table("intent")
+
+    def stored_edits(self) -> list[Edit]:
+        if not self.has_run():
+            return []
+        with closing(self.database()) as database:
             # A lease that is never acquired: this journal can only be read.
             return SqlJournal(database, Lease(database, 0)).edits()
 

@@ -39,6 +39,10 @@ class Publishing:
                 worker.wake()
         return version
 
+    def again(self, index: int) -> None:
+        """For a scheduler that has lost what it was told."""
+        self._workers[index].wake()
+
     def publish(self, wait_s: float | None = None) -> None:
         """Returns once each scheduler has the topology as it is now, or a newer one."""
         version = self.request()

@@ -37,17 +37,25 @@ class Context:
     creds: Mapping[str, Any] = field(default_factory=dict, repr=False)
     page_size: int | None = None
     own_topology: Callable[[], Topology] | None = None
+    own_identity: bool = True
+    """False if the caller chose an address. The server's own credentials must then not be used."""
 
 
 class Provider(Protocol):
-    """Built as `Provider(params, context)`, where `params` is an instance of its pydantic `Params`."""
+    """Built as `Provider(params, context)`, where `params` is an instance of its pydantic `Params`.
+
+    A static `only_reads(params)` that returns True says that it runs no command, whatever its nodes and credentials.
+    """
 
     def discover(self, nodes: Sequence[Node]) -> Topology:
         """`nodes` may be empty. Raise UpstreamError sooner than return part of the answer."""
 
 
 class Engine(Protocol):
-    """Built as `Engine(params, workspace)`, where `params` is an instance of its pydantic `Params`."""
+    """Built as `Engine(params, workspace)`, where `params` is an instance of its pydantic `Params`.
+
+    A static `only_reads(params)` that returns True says that it changes nothing, and only answers with text.
+    """
 
     def nodes(self) -> list[Node] | None:
         """The nodes that the scheduler has, or None if it cannot say."""

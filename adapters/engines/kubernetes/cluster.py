@@ -11,8 +11,8 @@ from pydantic import AfterValidator
 from adapters.clients.kube import NODES, Kube, Object, annotations_of, labels_of, selector_of
 from adapters.engines.names import label_key, label_value
 from adapters.plugins.parameters import Parameters
-from ofm.errors import BadInput
 from ofm.interfaces.publishing import Node
+from ofm.interfaces.uses import Plain, Use
 from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Host
 
@@ -27,15 +27,13 @@ LabelKey = Annotated[str, AfterValidator(label_key)]
 
 
 class ClusterParams(Parameters):
-    node_selector: dict[LabelKey, str] = {}  # noqa: RUF012
-    kubeconfig: str = ""
+    node_selector: Plain[dict[LabelKey, str]] = {}  # noqa: RUF012
+    kubeconfig: Annotated[str, Use.SITE_ONLY] = ""
+    """It can name a program to run."""
 
 
 class Cluster:
     def __init__(self, params: ClusterParams, workspace: Workspace) -> None:
-        # A kubeconfig can name a program to run, so a request over HTTP may not choose one.
-        if params.kubeconfig and not workspace.trusted:
-            raise BadInput("params.kubeconfig: can be set only in a local file. Set KUBECONFIG for the server instead.")
         self.kube = Kube(str(workspace.to_read(params.kubeconfig, "params.kubeconfig")) if params.kubeconfig else None)
         self._selector = selector_of(params.node_selector)
 

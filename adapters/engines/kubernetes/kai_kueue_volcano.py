@@ -15,6 +15,7 @@ from adapters.engines.names import object_name
 from adapters.engines.slurm.tree import switch_tree
 from ofm.errors import UpstreamError
 from ofm.interfaces.publishing import Node, Published
+from ofm.interfaces.uses import Plain, Use
 from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Topology
 
@@ -22,8 +23,8 @@ Name = Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$")]
 
 
 class LevelParams(LabelParams):
-    name: Name = "cluster-topology"
-    outer_levels: tuple[LabelKey, ...] = ()
+    name: Annotated[Name, Use.TARGET] = "cluster-topology"
+    outer_levels: Plain[tuple[LabelKey, ...]] = ()
 
 
 class KueueEngine(LabelEngine):
@@ -61,7 +62,7 @@ class KaiEngine(KueueEngine):
 
 
 class VolcanoParams(ClusterParams):
-    name: Name = "fabric"
+    name: Annotated[Name, Use.TARGET] = "fabric"
 
 
 class VolcanoEngine:

@@ -21,14 +21,15 @@ from adapters.engines.kubernetes.cluster import (
 )
 from ofm.errors import UpstreamError, some
 from ofm.interfaces.publishing import Node, Published
+from ofm.interfaces.uses import Plain
 from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Host, Topology
 
 
 class LabelParams(ClusterParams):
-    fabric_labels: tuple[LabelKey, ...] = ()
-    accelerator_label: LabelKey | None = None
-    accelerator_domain_source_label: LabelKey | None = None
+    fabric_labels: Plain[tuple[LabelKey, ...]] = ()
+    accelerator_label: Plain[LabelKey | None] = None
+    accelerator_domain_source_label: Plain[LabelKey | None] = None
 
     @model_validator(mode="after")
     def _keys_are_distinct(self) -> Self:

@@ -20,6 +20,7 @@ from adapters.engines.kubernetes.cluster import (
 from adapters.engines.kubernetes.objects import MANAGED_BY, reconcile
 from ofm.errors import BadInput, UpstreamError
 from ofm.interfaces.publishing import Node, Published
+from ofm.interfaces.uses import Plain
 from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Topology
 
@@ -29,8 +30,8 @@ _KINDS = {DOMAIN: "accelerator-domain", SUB_DOMAIN: "accelerator-sub-domain"}
 
 
 class NfdParams(ClusterParams):
-    cleanup: bool = True
-    accelerator_domain_source_label: LabelKey | None = None
+    cleanup: Plain[bool] = True
+    accelerator_domain_source_label: Plain[LabelKey | None] = None
 
 
 class NfdEngine:

@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import Annotated
 
 from pydantic import Field
 
 from adapters.clients.programs import run
 from adapters.clients.scontrol import partition_nodes, slurm_nodes
-from adapters.engines.output_file import current_text, replace_file, target_of
+from adapters.engines.output_file import OutputFile
 from adapters.engines.slurm.config import placed_nodes, render
 from adapters.engines.slurm.params import NamedTopology, SlurmShape
 from ofm.errors import OfmError, UpstreamError, some
 from ofm.interfaces.publishing import Node, Published
+from ofm.interfaces.uses import Plain, Use
 from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Host, Topology
 
@@ -23,9 +25,9 @@ INFERRED = "# Inferred from measurements: these are groups of hosts that behave 
 
 
 class SlurmParams(SlurmShape):
-    topologies: dict[str, NamedTopology] = Field(default_factory=dict)
-    topology_config_path: str = ""
-    reconfigure: bool = False
+    topologies: Plain[dict[str, NamedTopology]] = Field(default_factory=dict)
+    topology_config_path: Annotated[str, Use.WRITES] = ""
+    reconfigure: Plain[bool] = False
 
 
 class SlurmEngine:
@@ -33,35 +35,37 @@ class SlurmEngine:
 
     def __init__(self, params: SlurmParams, workspace: Workspace) -> None:
         self._params = params
-        self.path = target_of(params.topology_config_path, workspace)
+        self.file = OutputFile(params.topology_config_path, workspace) if params.topology_config_path else None
         self._known: set[str] | None = None
         self._partitions: dict[str, list[str]] = {}
         """What Slurm said last."""
+
+    @staticmethod
+    def only_reads(params: SlurmParams) -> bool:
+        return not params.topology_config_path
 
     def nodes(self) -> list[Node]:
         return [Node(name) for name in slurm_nodes()]
 
     def placed(self) -> set[str]:
-        return placed_nodes(current_text(self.path)) if self.path else set()
+        return placed_nodes(self.file.text()) if self.file else set()
 
     def publish(self, topology: Topology, dry_run: bool = False) -> Published:
-        if self.path is None:
+        if self.file is None:
             return Published(self._text(topology, self._ask_for_members))
         if not self._params.reconfigure:
-            return Published(
-                changes=replace_file(self.path, HEADER + self._text(topology, self._ask_for_members), dry_run)
-            )
+            return Published(changes=self.file.replace(HEADER + self._text(topology, self._ask_for_members), dry_run))
         early: tuple[str, ...] = ()
         if self._known is not None and not dry_run:
             # scontrol may hang, and the file should be right for when slurmctld returns. So it does not wait.
             with suppress(OfmError):
                 text = self._text(_as_slurm_knows_it(topology, self._known), self._last_members)
-                early = replace_file(self.path, HEADER + text, dry_run)
+                early = self.file.replace(HEADER + text, dry_run)
         self._known = self._known or set()
         with suppress(UpstreamError):
             self._known = set(slurm_nodes())
         text = self._text(_as_slurm_knows_it(topology, self._known), self._ask_for_members)
-        changes = early + replace_file(self.path, HEADER + text, dry_run)
+        changes = early + self.file.replace(HEADER + text, dry_run)
         if not dry_run:
             run(["scontrol", "reconfigure"])
         return Published(changes=changes)

@@ -11,8 +11,13 @@ from pydantic import AfterValidator, Field, model_validator
 
 from adapters.plugins.parameters import Parameters
 from ofm.errors import BadInput
+from ofm.interfaces.uses import Plain, Use
+from ofm.names import MAX_NAME_LENGTH, require_within
 
 TREE, BLOCK, FLAT = "topology/tree", "topology/block", "topology/flat"
+MAX_TOPOLOGIES = 1000
+MAX_LISTED_NODES = 5_000_000
+"""In all topologies together."""
 Plugin = Literal["topology/tree", "topology/block", "topology/flat"]
 
 
@@ -54,15 +59,15 @@ class BlockName(Parameters):
             raise BadInput(f"blockName.nodeNameRegexp: does not match the node {node}.")
         groups = {**{str(n): text for n, text in enumerate((match.group(0), *match.groups()))}, **match.groupdict()}
         name = re.sub(r"\$(?:\{(\w+)\}|(\w+))", lambda m: groups.get(m[1] or m[2]) or "", self.format)
-        if not name:
-            raise BadInput(f"blockName.format: gives an empty name for the node {node}.")
+        if not 0 < len(name) <= MAX_NAME_LENGTH:
+            raise BadInput(f"blockName.format: gives an empty or overlong name for the node {node}.")
         return name
 
 
 class _Shape(Parameters):
-    plugin: Plugin | None = None
-    block_sizes: BlockSizes = ()
-    block_name: BlockName | None = None
+    plugin: Plain[Plugin | None] = None
+    block_sizes: Plain[BlockSizes] = ()
+    block_name: Plain[BlockName | None] = None
 
     @model_validator(mode="after")
     def _names_need_blocks(self) -> Self:
@@ -74,15 +79,26 @@ class _Shape(Parameters):
 class NamedTopology(_Shape):
     plugin: Plugin
     nodes: tuple[str, ...] | None = None
-    partition: Annotated[str, Field(pattern=r"^([A-Za-z0-9_][A-Za-z0-9._-]*)?$")] = ""
+    partition: Annotated[str, Field(pattern=r"^([A-Za-z0-9_][A-Za-z0-9._-]*)?$"), Use.TARGET] = ""
     cluster_default: bool = False
 
 
 class SlurmShape(_Shape):
-    tenant_topologies: bool = False
+    tenant_topologies: Plain[bool] = False
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
         if self.plugin and getattr(self, "topologies", None):
             raise ValueError("plugin and topologies cannot be set together")
+        return self
+
+    @model_validator(mode="after")
+    def _of_bearable_size(self) -> Self:
+        named: dict[str, NamedTopology] = getattr(self, "topologies", {})
+        if len(named) > MAX_TOPOLOGIES:
+            raise ValueError(f"topologies: more than the limit of {MAX_TOPOLOGIES:,}")
+        try:
+            require_within((",".join(entry.nodes or ()) for entry in named.values()), MAX_LISTED_NODES)
+        except BadInput as error:
+            raise ValueError(f"topologies: {error}") from None
         return self

@@ -18,6 +18,7 @@ from adapters.engines.slurm.config import placed_nodes, render
 from adapters.engines.slurm.params import NamedTopology, SlurmShape
 from ofm.errors import UpstreamError
 from ofm.interfaces.publishing import Node, Published
+from ofm.interfaces.uses import Plain, Use
 from ofm.interfaces.workspace import Workspace
 from ofm.topology.canonical import Topology
 
@@ -35,14 +36,14 @@ class PodTopology(NamedTopology):
 
 
 class SlinkyParams(SlurmShape, ClusterParams):
-    namespace: ObjectName
-    pod_selector: LabelSelector
-    topology_configmap_name: ObjectName
-    topology_config_path: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]+$")]
-    topologies: dict[str, PodTopology] = Field(default_factory=dict)
-    use_dynamic_nodes: bool = False
-    config_update_mode: Literal["", "none", "skeleton-only"] = ""
-    accelerator_domain_source_label: LabelKey | None = None
+    namespace: Annotated[ObjectName, Use.TARGET]
+    pod_selector: Plain[LabelSelector]
+    topology_configmap_name: Annotated[ObjectName, Use.TARGET]
+    topology_config_path: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]+$"), Use.TARGET]
+    topologies: Plain[dict[str, PodTopology]] = Field(default_factory=dict)
+    use_dynamic_nodes: Plain[bool] = False
+    config_update_mode: Plain[Literal["", "none", "skeleton-only"]] = ""
+    accelerator_domain_source_label: Plain[LabelKey | None] = None
 
     @model_validator(mode="after")
     def _selects_something(self) -> Self:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 from adapters.providers.base import BaseProvider, ProviderParams
 from adapters.providers.clouds.metadata import SERVICES
 from ofm.errors import BadInput, OfmError, UpstreamError
 from ofm.interfaces.publishing import Node
+from ofm.interfaces.uses import Use
 from ofm.topology.canonical import Host, Topology
 
 
 class CloudParams(ProviderParams):
-    endpoint: str = ""
+    endpoint: Annotated[str, Use.SITE_ONLY] = ""
     """A private endpoint. The server's own cloud identity is sent to it, so a request over HTTP cannot set it."""
 
 
@@ -34,6 +36,9 @@ class CloudProvider(BaseProvider[P]):
                 regions.setdefault(node.region, set()).add(node.instance)
         if not regions or "" in regions:
             raise BadInput("nodes: each needs an instance id and a region. List them, or run the node data broker.")
+        if odd := [region for region in regions if not re.fullmatch(r"[A-Za-z0-9_-]{1,63}", region)]:
+            # An SDK builds its address from the region, and one takes a region with dots for a domain.
+            raise BadInput(f"nodes: {odd[0][:80]!r} is not the name of a region.")
         try:
             found = [(host, ids) for region, ids in sorted(regions.items()) for host in self.in_region(region, ids)]
         except OfmError:

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 
 from adapters.clients.paged_api import Pages
 from adapters.providers.clouds.cloud import CloudParams, CloudProvider, instance
+from ofm.interfaces.uses import Plain
 from ofm.topology.canonical import Host
 
 
 class GcpParams(CloudParams):
-    project_id: str = ""
+    project_id: Plain[str] = ""
 
 
 class GcpProvider(CloudProvider[GcpParams]):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import SecretStr
 
@@ -13,14 +14,15 @@ from adapters.files.text import read_plain_text
 from adapters.plugins.parameters import Parameters
 from adapters.providers.clouds.cloud import CloudParams, CloudProvider, instance
 from ofm.errors import BadInput
+from ofm.interfaces.uses import Plain, Use
 from ofm.topology.canonical import Host
 
 SERVICE_ACCOUNT_TOKEN = "/var/run/secrets/lambda.ai/serviceaccount/token"
 
 
 class LambdaParams(CloudParams):
-    url: Url
-    workspace_id: str = ""
+    url: Annotated[Url, Use.ADDRESS]
+    workspace_id: Plain[str] = ""
 
 
 class _Account(Parameters):
@@ -37,6 +39,8 @@ class LambdaProvider(CloudProvider[LambdaParams]):
         query = {"workspace_id": account.workspace_id or self.params.workspace_id, "region": region}
         if not query["workspace_id"]:
             raise BadInput("provider.creds.workspaceId: required.")
+        if not account.token and not self.context.own_identity:
+            raise BadInput("provider.creds.token: required. The server's own credentials go only to a configured url.")
         if self.context.page_size:
             query["page_size"] = str(self.context.page_size)
         with open_api("Lambda", self.context.workspace) as api:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Annotated
 
 from pydantic import SecretStr
 
@@ -11,12 +12,13 @@ from adapters.clients.paged_api import Pages, Url, open_api
 from adapters.plugins.parameters import Parameters
 from adapters.providers.clouds.cloud import CloudParams, CloudProvider, instance
 from ofm.interfaces.publishing import Node
+from ofm.interfaces.uses import Use
 from ofm.topology.canonical import Host
 
 
 class NscaleParams(CloudParams):
-    radar_api_url: Url
-    instance_api_url: Url | None = None
+    radar_api_url: Annotated[Url, Use.ADDRESS]
+    instance_api_url: Annotated[Url | None, Use.ADDRESS] = None
 
 
 class _Account(Parameters):

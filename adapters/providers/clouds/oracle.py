@@ -74,6 +74,10 @@ class OciMetadataProvider(BaseProvider[ProviderParams]):
     Params = ProviderParams
     needs_nodes = True
 
+    @staticmethod
+    def only_reads(params: object) -> bool:
+        return False
+
     def discover(self, nodes: Sequence[Node]) -> Topology:
         hosts = []
         for name, (text,) in SERVICES["oci"].read_on(nodes, "/host/rdmaTopologyData").items():
