@@ -83,6 +83,7 @@ class Daemon:
 
     def _start(self) -> None:
         if self._fabric is None:
+            self.access.keep_admin(self.base / TOKEN_FILE)
             return
         if self._database.path:
             self._leadership.acquire()

@@ -23,7 +23,8 @@ def stop_signal() -> threading.Event:
 
 def serve_until_stopped(daemon: Daemon, announce: Callable[[str], None]) -> None:
     from api.config.address import local_url
-    from api.http.server import http_server, listen
+    from api.http.connections import listen
+    from api.http.server import http_server
 
     http = daemon.config.http
     server = http_server(daemon)

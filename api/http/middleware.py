@@ -6,21 +6,28 @@ import asyncio
 import ipaddress
 import json
 import logging
-import time
+from collections.abc import Sequence
+from contextlib import ExitStack
 from urllib.parse import quote
 
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from adapters.clients.rate_limit import RateLimit
 from adapters.stores.access import Caller
 from api.daemon.daemon import Daemon
 from api.daemon.tokens import ROLES
+from api.http.connections import Listener
+from api.http.origin import foreign
 from ofm.errors import StoreError
 
 BURST_S = 5
 FAILED_LOGINS_PER_S = 10
 BODY_TIMEOUT_S = 60
 MAX_BUCKETS = 10_000
+ANONYMOUS_BODY_MIB = 8
+ANONYMOUS_BYTES_AT_ONCE = 32 << 20
+SMALL_BODY = 64 << 10
 _TOPOGRAPH = {"/v1/generate": "reporter", "/v1/topology": "viewer", "/v1/lookup": "viewer", "/metrics": "viewer"}
 _ADMIN = ("/v1/tokens", "/v1/audit", "/v1/reload")
 _REPORTER = ("/v1/faults", "/v1/alertmanager")
@@ -38,10 +45,14 @@ def role_needed(method: str, path: str) -> str:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, daemon: Daemon) -> None:
+    """Only the event loop's thread uses it."""
+
+    def __init__(self, app: ASGIApp, daemon: Daemon, listeners: Sequence[Listener]) -> None:
         self._app = app
+        self._listeners = listeners
         self._daemon = daemon
-        self._buckets: dict[tuple[str, str], tuple[float, float]] = {}
+        self._buckets: dict[tuple[str, str], RateLimit] = {}
+        self._anonymous_bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -50,29 +61,33 @@ class Guard:
         address = (scope.get("client") or ("",))[0]
         reads = scope["method"] in ("GET", "HEAD") or scope["path"] == "/v1/lookup"
         caller = self._caller(scope, headers.get(b"authorization", b"").decode("latin-1"), address)
-        scope["state"] = state = {"caller": caller, "audit": ""}
-        status, body = 500, b""
+        has_token = caller is not None and bool(headers.get(b"authorization"))
+        scope["state"] = state = {"caller": caller, "has_token": has_token, "audit": ""}
+        status = 500
 
         async def sending(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
             await send(message)
 
-        refusal = self._refusal(scope, caller, address, reads)
-        if refusal is None and scope["method"] not in ("GET", "HEAD"):
-            body, refusal = await self._body(receive, headers)
-            receive = _replay(body, receive)
-            # `curl -d` labels its JSON as a form, and Topograph accepts that.
-            scope["headers"] = [
-                *(h for h in scope["headers"] if h[0] != b"content-type"),
-                (b"content-type", b"application/json"),
-            ]
-        try:
-            await (refusal or self._app)(scope, receive, sending)
-        finally:
-            if not reads and status != 429:
-                action = f"{scope['method']} {quote(scope['path'][:200], errors='replace')}"
-                await asyncio.to_thread(self._audit, caller, address, action, status, str(state["audit"]))
+        with ExitStack() as held:
+            for listener in self._listeners if scope.get("client") else ():
+                held.enter_context(listener.serving(scope["client"], scope["server"][0], has_token))
+            refusal = self._refusal(scope, caller, address, reads, headers)
+            if refusal is None and scope["method"] not in ("GET", "HEAD"):
+                body, refusal = await self._body(receive, headers, has_token, held)
+                receive = _replay(body, receive)
+                # `curl -d` labels its JSON as a form, and Topograph accepts that.
+                scope["headers"] = [
+                    *(h for h in scope["headers"] if h[0] != b"content-type"),
+                    (b"content-type", b"application/json"),
+                ]
+            try:
+                await (refusal or self._app)(scope, receive, sending)
+            finally:
+                if not reads and status != 429:
+                    action = f"{scope['method']} {quote(scope['path'][:200], errors='replace')}"
+                    await asyncio.to_thread(self._audit, caller, address, action, status, str(state["audit"]))
         return None
 
     def _caller(self, scope: Scope, authorization: str, address: str) -> Caller | None:
@@ -86,7 +101,9 @@ class Guard:
             return Caller("anonymous", "reporter")
         return Caller("anonymous", "viewer" if _is_loopback(address) else "none")
 
-    def _refusal(self, scope: Scope, caller: Caller | None, address: str, reads: bool) -> JSONResponse | None:
+    def _refusal(
+        self, scope: Scope, caller: Caller | None, address: str, reads: bool, headers: dict[bytes, bytes]
+    ) -> JSONResponse | None:
         needed, http = role_needed(scope["method"], scope["path"]), self._daemon.config.http
         anonymous = caller is None or caller.name == "anonymous"
         allowed = caller is not None and ROLES.index(caller.role) >= ROLES.index(needed)
@@ -97,6 +114,10 @@ class Guard:
                 401, "This needs a valid token: Authorization: Bearer TOKEN.", {"WWW-Authenticate": "Bearer"}
             )
         assert caller
+        # What answers the whole network anyway is nothing that a page could gain.
+        public = needed == "none" or (scope["path"] == "/metrics" and not _is_loopback(address))
+        if anonymous and not public and (why := foreign(headers, self._daemon.config)):
+            return _refuse(403, why) if self._within_rate(("login", address), FAILED_LOGINS_PER_S) else _too_often()
         # Reads and changes are counted apart, so that polling can never crowd out a fault report.
         key = ("reads" if reads else "changes", address if anonymous else caller.name)
         if not self._within_rate(key, http.reads_per_second if reads else http.changes_per_second):
@@ -104,27 +125,36 @@ class Guard:
         return None if allowed else _refuse(403, f"{caller.name} has the role {caller.role}, and this needs {needed}.")
 
     def _within_rate(self, key: tuple[str, str], per_second: float) -> bool:
-        now, full = time.monotonic(), max(1, per_second * BURST_S)
-        left, then = self._buckets.get(key, (full, now))
-        left = min(full, left + (now - then) * per_second)
         if len(self._buckets) > MAX_BUCKETS:
             self._buckets.clear()
-        self._buckets[key] = (left - 1 if left >= 1 else left), now
-        return left >= 1
+        if key not in self._buckets:
+            self._buckets[key] = RateLimit(per_second, per_second * BURST_S)
+        return self._buckets[key].admits()
 
-    async def _body(self, receive: Receive, headers: dict[bytes, bytes]) -> tuple[bytes, JSONResponse | None]:
-        limit = self._daemon.config.http.max_body_mib
-        too_large = _refuse(413, f"The body is larger than the limit of {limit} MiB (http.max_body_mib).")
+    async def _body(
+        self, receive: Receive, headers: dict[bytes, bytes], has_token: bool, held: ExitStack
+    ) -> tuple[bytes, JSONResponse | None]:
+        limit, rule = self._daemon.config.http.max_body_mib, "http.max_body_mib"
+        if not has_token and limit > ANONYMOUS_BODY_MIB:
+            limit, rule = ANONYMOUS_BODY_MIB, "without a token"
+        too_large = _refuse(413, f"The body is larger than the limit of {limit} MiB ({rule}).")
         if int(headers.get(b"content-length", 0)) > limit << 20:
             return b"", too_large
         body = bytearray()
+        if not has_token:
+            held.callback(lambda: self._count_anonymous(-len(body)))
         try:
             async with asyncio.timeout(BODY_TIMEOUT_S):
                 while True:
                     message = await receive()
-                    body += message.get("body", b"")
+                    body += (part := message.get("body", b""))
+                    crowded = not has_token and self._count_anonymous(len(part)) > ANONYMOUS_BYTES_AT_ONCE
                     if len(body) > limit << 20:
                         return b"", too_large
+                    if crowded and len(body) > SMALL_BODY:
+                        return b"", _too_often()
+                    if message["type"] == "http.disconnect":
+                        return b"", _refuse(400, "The body was cut short.")
                     if not message.get("more_body"):
                         break
         except TimeoutError:
@@ -132,6 +162,10 @@ class Guard:
         if b"\\u" in body and _holds_broken_text(body):
             return b"", _refuse(400, "The body holds a NUL or half of a surrogate pair.")
         return bytes(body), None
+
+    def _count_anonymous(self, added: int) -> int:
+        self._anonymous_bytes += added
+        return self._anonymous_bytes
 
     def _audit(self, caller: Caller | None, address: str, action: str, status: int, detail: str) -> None:
         try:

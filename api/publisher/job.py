@@ -19,7 +19,7 @@ from ofm.topology.canonical import Host, Topology
 class Job:
     def __init__(self, request: TopologyRequest, context: Context) -> None:
         """Checks the request, and touches nothing."""
-        self.request = request
+        self.request, self.is_configured = request, context.workspace.trusted
         factory = plugin("provider", request.provider.name, "provider.name")
         self._params = checked(factory.Params, request.provider.params, "provider.params")
         self._provider = factory(self._params, context)

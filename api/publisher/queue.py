@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
+from tenacity import Retrying, retry_if_exception, wait_exponential
+
 from adapters.clients.paged_api import Denied
 from adapters.providers.simulated import Scripted
 from api.publisher.job import Job
@@ -19,7 +21,10 @@ from ofm.errors import BadInput, OfmError, UpstreamError
 
 MAX_WAITING = 100
 MAX_RUNNING = 32
+STRANGERS_RUNNING = 2
+STRANGERS_BYTES = 16 << 20
 ANSWERS_KEPT = 100
+ANSWER_BYTES_KEPT = 128 << 20
 ATTEMPTS = 4
 BACKOFF_S = 0.5
 FOLLOW_THE_FABRIC = ("fabric", "ibnetdiscover", "infiniband-bm", "infiniband-k8s")
@@ -39,11 +44,17 @@ def answer_for(error: Exception) -> Answer:
     return Answer(error.status if isinstance(error, Scripted) else status, f"{error}\n")
 
 
+class Cost(NamedTuple):
+    body_bytes: int = 0
+    stranger: bool = False
+    """It has no token, and is not one of the site's own. Such requests have room of their own, and little."""
+
+
 @dataclass
 class _Waiting:
     job: Job
+    cost: Cost
     since: float = field(default_factory=time.monotonic)
-    attempt: int = 1
     due: float = 0
 
 
@@ -56,19 +67,22 @@ class RequestQueue:
         self._timer = Worker(runtime, "requests", self._start_due)
         self._delay_s, self._longest_s = delay_s, max(delay_s, longest_s)
         self._waiting: dict[str, _Waiting] = {}
-        self._running: set[str] = set()
+        self._running: dict[str, Cost] = {}
         self._answers: OrderedDict[str, Answer] = OrderedDict()
-        self._standing: OrderedDict[tuple[str, str], Job] = OrderedDict()
+        self._standing: OrderedDict[tuple[str, str], _Waiting] = OrderedDict()
         self._lock = threading.Lock()
         self.outcomes: Counter[tuple[str, str, int]] = Counter()
 
-    def submit(self, job: Job, at_once: bool = False) -> Answer:
+    def submit(self, job: Job, cost: Cost, at_once: bool = False) -> Answer:
         uid = job.request.uid
         with self._lock:
-            if uid not in self._waiting and len(self._waiting) >= MAX_WAITING:
+            alike = [e.cost for key, e in self._waiting.items() if key != uid and e.cost.stranger == cost.stranger]
+            if len(alike) >= MAX_WAITING:
                 return Answer(429, f"{MAX_WAITING} different requests are already waiting. Try again later.\n")
-            entry = self._waiting.setdefault(uid, _Waiting(job))
-            entry.job, entry.attempt = job, 1
+            if cost.stranger and sum(each.body_bytes for each in (*alike, cost)) > STRANGERS_BYTES:
+                return Answer(429, "Too much is waiting from callers without a token. Try again later.\n")
+            entry = self._waiting.setdefault(uid, _Waiting(job, cost))
+            entry.job, entry.cost = job, cost
             if at_once:
                 entry.since -= self._longest_s
             self._schedule(uid, min(self._delay_s, entry.since + self._longest_s - time.monotonic()))
@@ -83,13 +97,10 @@ class RequestQueue:
     def fabric_changed(self) -> None:
         """Repeat, with no delay, the last request for each place that is fed from this fabric."""
         with self._lock:
-            jobs = [
-                self._waiting[j.request.uid].job if j.request.uid in self._waiting else j
-                for j in self._standing.values()
-            ]
-        for job in jobs:
-            if job.request.provider.name in FOLLOW_THE_FABRIC:
-                self.submit(job, at_once=True)
+            entries = [self._waiting.get(entry.job.request.uid, entry) for entry in self._standing.values()]
+        for entry in entries:
+            if entry.job.request.provider.name in FOLLOW_THE_FABRIC:
+                self.submit(entry.job, entry.cost, at_once=True)
 
     def _schedule(self, uid: str, delay_s: float) -> None:
         self._waiting[uid].due = time.monotonic() + delay_s
@@ -99,33 +110,39 @@ class RequestQueue:
         with self._lock:
             now = time.monotonic()
             idle = {uid: entry.due for uid, entry in self._waiting.items() if uid not in self._running}
-            for uid in [uid for uid, due in idle.items() if due <= now][: MAX_RUNNING - len(self._running)]:
-                self._running.add(uid)
-                self._runtime.spawn("request", partial(self._run, uid, self._waiting.pop(uid)))
+            for uid in [uid for uid, due in idle.items() if due <= now]:
+                cost = self._waiting[uid].cost
+                alike = sum(running.stranger == cost.stranger for running in self._running.values())
+                if alike < (STRANGERS_RUNNING if cost.stranger else MAX_RUNNING):
+                    self._running[uid] = cost
+                    self._runtime.spawn("request", partial(self._run, uid, self._waiting.pop(uid)))
             return min((due - now for due in idle.values() if due > now), default=None)
 
     def _run(self, uid: str, entry: _Waiting) -> None:
-        request, passing = entry.job.request, False
+        request = entry.job.request
+        retrying = Retrying(
+            retry=retry_if_exception(lambda error: isinstance(error, UpstreamError) and not isinstance(error, Denied)),
+            stop=lambda state: state.attempt_number >= ATTEMPTS or uid in self._waiting or self._runtime.closed,
+            wait=wait_exponential(BACKOFF_S),
+            reraise=True,
+        )
         try:
-            answer = Answer(200, entry.job.run().text)
+            answer = Answer(200, retrying(entry.job.run).text)
         except Exception as error:
-            answer, passing = answer_for(error), isinstance(error, UpstreamError) and not isinstance(error, Denied)
-            log.warning("Topology request %s failed: %s", uid, answer.text.strip())
+            answer = answer_for(error)
+            log.warning("Topology request %s failed: %.2000s", uid, answer.text.strip())
         with self._lock:
-            self._running.discard(uid)
+            del self._running[uid]
             self.outcomes[request.provider.name, request.engine.name, answer.status] += 1
             _keep(self._answers, uid, answer)
+            while len(self._answers) > 1 and sum(len(kept.text) for kept in self._answers.values()) > ANSWER_BYTES_KEPT:
+                self._answers.popitem(last=False)
             if answer.status == 200:
-                _keep(
-                    self._standing,
-                    (request.engine.name, str(request.engine.params.get("topologyConfigPath"))),
-                    entry.job,
-                )
+                # A stranger's request writes nothing, so it must not take the place of one that does.
+                place = "text" if entry.cost.stranger else f"at {request.engine.params.get('topologyConfigPath')}"
+                _keep(self._standing, (request.engine.name, place), entry)
             if uid in self._waiting:
                 self._schedule(uid, min(self._delay_s, self._waiting[uid].since + self._longest_s - time.monotonic()))
-            elif passing and entry.attempt < ATTEMPTS:
-                self._waiting[uid] = _Waiting(entry.job, attempt=entry.attempt + 1)
-                self._schedule(uid, BACKOFF_S * 2 ** (entry.attempt - 1))
         self._timer.wake()
 
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import time
 
@@ -33,6 +34,7 @@ def server(tmp_path):
     )
     with serving(config) as daemon, httpx.Client(base_url=f"http://127.0.0.1:{port}") as client:
         client.daemon = daemon
+        client.login = {"Authorization": f"Bearer {config.with_name('ofm.token').read_text().strip()}"}
         yield client
 
 
@@ -57,7 +59,8 @@ def test_topographs_cases_give_topographs_output(server, name):
         sample(f"topograph/cases/{name}.expected").read_text(),
     )
     body = json.loads(path.read_text())
-    body["provider"]["params"]["modelFileName"] = str(path.parent / body["provider"]["params"]["modelFileName"])
+    model = shutil.copy(path.parent / body["provider"]["params"]["modelFileName"], server.daemon.base)
+    body["provider"]["params"]["modelFileName"] = model
     for text in (ofm("publish", path), result(server, body).text):
         assert json.loads(text) == json.loads(expected) if name == "graph" else lines(text) == lines(expected)
 
@@ -96,6 +99,7 @@ def test_a_steady_stream_of_requests_is_gathered_and_still_published(server):
 
 
 def test_a_request_writes_only_topology_files_in_allowed_directories(server, tmp_path):
+    server.headers.update(server.login)
     (tmp_path / "site/link").symlink_to(tmp_path)
     (tmp_path / "site/slurm.conf").write_text("ClusterName=x\n")
     for path in ("../x.conf", "link/x.conf", str(tmp_path / "x.conf"), "topograph.yaml", "ofm.token", "slurm.conf"):
@@ -109,7 +113,7 @@ def test_a_request_writes_only_topology_files_in_allowed_directories(server, tmp
 
 def test_a_failover_repeats_the_last_request_at_once(site):
     running = site(requestAggregationDelay="1s").serve()
-    with httpx.Client(base_url=running.url) as client:
+    with httpx.Client(base_url=running.url, headers={"Authorization": f"Bearer {running.token}"}) as client:
         result(client, {"engine": {"name": "graph", "params": {"topologyConfigPath": "graph.json"}}})
     running.daemon.requests._delay_s = running.daemon.requests._longest_s = 3600
     running.ofm("fault", "leaf3")

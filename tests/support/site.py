@@ -17,7 +17,8 @@ import yaml
 from adapters.files.fabric_writer import write_fabric
 from api.cli import main
 from api.daemon.daemon import Daemon
-from api.http.server import http_server, listen
+from api.http.connections import listen
+from api.http.server import http_server
 from api.lab.emulated_site import free_port, write_config
 from emulator import ibsim
 from emulator.lab import Lab

@@ -72,7 +72,7 @@ async function signIn(refusal = "") {
   try {
     Object.assign(session, await call("whoami"));
   } catch (error) {
-    return error.status === 401 ? askForToken(refusal) : setConnection(error);
+    return [401, 403].includes(error.status) ? askForToken(refusal) : setConnection(error);
   }
   signedIn = true;
   byId("login").close();

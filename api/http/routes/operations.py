@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Header, Query
 from fastapi import Request as HttpRequest
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, Response
 
 from api.daemon.daemon import Daemon
 from api.http.bodies import AnyChange, Change, Fault
@@ -18,6 +18,8 @@ from ofm.errors import NotFound
 from ofm.model.operation import Request
 from policies.catalog import POLICIES
 
+PAGE = 20
+ANONYMOUS_OPERATIONS, ANONYMOUS_MIB = 1000, 16
 Key = Annotated[str | None, Header(min_length=1, max_length=200)]
 _OUTCOMES: dict[int | str, dict[str, Any]] = {409: {"description": "Refused, rolled back, or in need of attention"}}
 
@@ -26,6 +28,7 @@ def operation_routes(daemon: Daemon) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["operations"])
     # A request keeps its thread until it has ended. No crowd of readers or drains may keep a fault report waiting.
     for_faults, for_others = (ThreadPoolExecutor(size, thread_name_prefix="operation") for size in (1024, 256))
+    for_history = {has_token: ThreadPoolExecutor(1, thread_name_prefix="history") for has_token in (False, True)}
 
     async def submit(http: HttpRequest, kind: str, change: Change, key: str | None) -> JSONResponse:
         request = Request(kind, change.params(), http.state.caller.name, change.dry_run, key, change.checksum)
@@ -48,15 +51,29 @@ def operation_routes(daemon: Daemon) -> APIRouter:
         return await submit(http, change.kind, change, idempotency_key)
 
     @router.get("/operations")
-    def list_operations(
+    async def list_operations(
+        http: HttpRequest,
         limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
         before: Annotated[str | None, Query(pattern=r"^[a-z0-9-]{1,64}$")] = None,
         brief: bool = False,
-    ) -> JSONResponse:
+    ) -> Response:
         """The newest operations, oldest first. `brief` leaves out their stages and links."""
         daemon.require_fabric()
-        found = daemon.journal.history(limit, before)
-        return JSONResponse([(replace(op, stages=(), removed=(), added=()) if brief else op).to_json() for op in found])
+        has_token = http.state.has_token
+        if limit > ANONYMOUS_OPERATIONS and not has_token:
+            return _needs_token(f"More than {ANONYMOUS_OPERATIONS} operations at once")
+        return await asyncio.wrap_future(for_history[has_token].submit(history, limit, before, brief, has_token))
+
+    def history(limit: int, before: str | None, brief: bool, has_token: bool) -> Response:
+        """A page at a time, so that only the text of the answer is ever held."""
+        texts: list[bytes] = []
+        while len(texts) < limit and (page := daemon.journal.history(min(PAGE, limit - len(texts)), before)):
+            shown = (replace(op, stages=(), removed=(), added=()) if brief else op for op in reversed(page))
+            texts += (bytes(JSONResponse(operation.to_json()).body) for operation in shown)
+            before = page[0].id
+            if not has_token and len(texts) > PAGE and sum(map(len, texts)) > ANONYMOUS_MIB << 20:
+                return _needs_token(f"More than {ANONYMOUS_MIB} MiB of operations at once")
+        return Response(b"[%b]" % b",".join(reversed(texts)), media_type="application/json")
 
     @router.get("/operations/{operation_id}")
     def get_operation(operation_id: str) -> JSONResponse:
@@ -66,3 +83,8 @@ def operation_routes(daemon: Daemon) -> APIRouter:
         raise NotFound(f"There is no operation {operation_id[:80]!r}. `ofm history` lists them.")
 
     return router
+
+
+def _needs_token(what: str) -> JSONResponse:
+    message = f"{what} need a token. Send one, or ask for fewer, and page with `before`."
+    return JSONResponse({"error": message}, 401, {"WWW-Authenticate": "Bearer"})

@@ -5,14 +5,18 @@ from __future__ import annotations
 import asyncio
 import json
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 
+from adapters.plugins.parameters import checked
 from api.daemon.daemon import Daemon
 from api.publisher.job import Job
-from api.publisher.queue import Answer, answer_for
-from api.publisher.request_defaults import prepare, served_workspace
+from api.publisher.permission import TokenNeeded, permit
+from api.publisher.queue import Answer, Cost, answer_for
+from api.publisher.request import TopologyRequest
+from api.publisher.request_defaults import job_for, with_defaults
 from ofm.errors import BadInput, OfmError
 
 _BODY = {"requestBody": {"content": {"application/json": {"schema": {"type": "object"}}}}}
@@ -20,20 +24,29 @@ _BODY = {"requestBody": {"content": {"application/json": {"schema": {"type": "ob
 
 def topograph_routes(daemon: Daemon) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["publisher"], default_response_class=PlainTextResponse)
+    # Bodies are checked a few at a time, as a parsed one takes many times its size.
+    checkers = {has_token: ThreadPoolExecutor(2, thread_name_prefix="request") for has_token in (False, True)}
 
-    def job_from(content: bytes) -> Job:
+    def job_from(content: bytes, has_token: bool) -> Job:
         try:
             body = json.loads(content or b"{}")
         except (ValueError, RecursionError) as error:
             raise BadInput(f"failed to parse payload: {error}") from None
-        own = (lambda: daemon.leader.state.topology()) if daemon.config.fabric else None
-        return prepare(body, daemon.config, daemon.base, served_workspace(daemon.config, daemon.config_path), own)
+        config = daemon.config
+        asked = with_defaults(checked(TopologyRequest, body, ""), config)
+        request, workspace, own_identity = permit(asked, has_token, config, daemon.config_path)
+        own = (lambda: daemon.leader.state.topology()) if config.fabric else None
+        return job_for(request, config, daemon.base, workspace, own, own_identity)
 
-    async def respond(http: Request, handle: Callable[[Job], Answer]) -> PlainTextResponse:
+    async def respond(http: Request, handle: Callable[[Job, Cost], Answer]) -> PlainTextResponse:
+        content, has_token = await http.body(), http.state.has_token
         try:
-            job = await asyncio.to_thread(job_from, await http.body())
+            job = await asyncio.wrap_future(checkers[has_token].submit(job_from, content, has_token))
             http.state.audit = f"{job.request.provider.name} to {job.request.engine.name}: {job.request.uid}"
-            answer = handle(job)
+            answer = handle(job, Cost(len(content), stranger=not has_token and not job.is_configured))
+        except TokenNeeded as error:
+            http.state.audit = str(error)
+            return PlainTextResponse(f"{error}\n", 401, {"WWW-Authenticate": "Bearer"})
         except OfmError as error:
             answer = answer_for(error)
         return PlainTextResponse(answer.text, answer.status)
@@ -46,7 +59,7 @@ def topograph_routes(daemon: Daemon) -> APIRouter:
     @router.post("/lookup", openapi_extra=_BODY)
     async def lookup(http: Request) -> PlainTextResponse:
         """The answer to an earlier request with this body."""
-        return await respond(http, lambda job: daemon.requests.answer(job.request.uid))
+        return await respond(http, lambda job, _: daemon.requests.answer(job.request.uid))
 
     @router.get("/topology")
     async def topology(uid: str = "") -> PlainTextResponse:

@@ -2,6 +2,7 @@
 image: {repository: ofm, tag: "", pullPolicy: IfNotPresent}
 
 # ofm.yaml. With `fabric: /fabric` it is a controller; without, it only publishes.
+# Any pod can reach it. With no token, one can only have this provider and engine run again, and get text back.
 config:
   http: {host: 0.0.0.0, port: 49021}
   requestAggregationDelay: 15s
