@@ -93,12 +93,16 @@ def read_measurements(path: Path) -> Measurements:
         too_fast[:] = False
     nameless = (src == dst) | ((src == 0) | (dst == 0) if hosts[:1] == [""] else False)
     report(nameless & ~failed, "lack a host, or go from a host to itself. They are left out")
-    keep, blank = ~(failed | too_fast | nameless), int(hosts[:1] == [""])
+    keep = ~(failed | too_fast | nameless)
     time, latency = (_beside(rates, table, column)[keep] for column in ("time", "latency_us"))
     marks = cells.get("retest")
     retest = np.array([mark.lower() in ("yes", "true", "1") for mark in marks]) if marks else np.zeros(len(rows), bool)
-    columns = src[keep] - blank, dst[keep] - blank, gbps[keep], rail[keep], size[keep], time, latency, retest[keep]
-    return Measurements(hosts[blank:], rails, sizes, *columns, problems)
+    # A word in a row that names no pair, such as Total, is not a host.
+    is_host = np.zeros(len(hosts), bool)
+    is_host[src[~nameless]] = is_host[dst[~nameless]] = True
+    number = np.cumsum(is_host) - 1
+    columns = number[src[keep]], number[dst[keep]], gbps[keep], rail[keep], size[keep], time, latency, retest[keep]
+    return Measurements([*itertools.compress(hosts, is_host)], rails, sizes, *columns, problems)
 
 
 def _indexed(count: int, *columns: list[str] | None) -> tuple[list[str], list[Array]]:

@@ -110,3 +110,9 @@ def test_an_ocs_port_is_read_as_its_column_shows_or_is_named(tmp_path, cells, po
     else:
         with pytest.raises(BadInput, match=r"row 2: ingress is '17\.000', which could be 17 or 17000"):
             read_fabric(tmp_path)
+
+
+def test_a_total_row_under_probe_results_is_not_a_host(tmp_path):
+    (tmp_path / "r.csv").write_text("src,dst,gbps\nb,a,390\na,c,\nTotal,,390\n")
+    read = read_measurements(tmp_path / "r.csv")
+    assert (read.hosts, read.src.tolist(), read.dst.tolist(), len(read.problems)) == (["a", "b", "c"], [1], [0], 2)
