@@ -17,7 +17,7 @@ from tests.support.services import certificate
 from tests.support.site import OFM
 from tests.support.waiting import until
 
-DEVICES = [("name", "kind"), *((f"h{n}", "host") for n in range(8000))]
+DEVICES = [("name", "kind"), *((f"h{n}", "host") for n in range(20_000))]
 LINKS = "a_device,a_port,b_device,b_port\n"
 
 
@@ -74,7 +74,7 @@ def test_a_workbook_with_a_cell_in_the_last_column_reads_or_names_the_row(tmp_pa
     if stray == "in one row":
         assert "sheet devices, row 7" in capped("check", tmp_path / "fabric.xlsx", expect=2)["error"]
     else:
-        assert capped("check", tmp_path / "fabric.xlsx")["counts"]["host"] == 8000
+        assert capped("check", tmp_path / "fabric.xlsx")["counts"]["host"] == 20_000
 
 
 def test_a_workbook_that_unpacks_out_of_all_proportion_is_refused(tmp_path):
