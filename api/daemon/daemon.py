@@ -196,4 +196,7 @@ class Daemon:
     def _stop_leading(self, wait: bool) -> None:
         leader, self.leading = self.leading, None
         if leader:
-            leader.stop(wait=wait)
+            try:
+                leader.stop(wait=wait)
+            except StoreError:  # With no state to write to, what is open is left to the next controller.
+                leader.stop(wait=False)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from ofm.errors import StoreError
 from tests.support.fabrics import clos
 from tests.support.site import ofm
 from tests.support.waiting import until
@@ -147,3 +148,17 @@ def test_the_demo_waits_for_links_that_train():
     operation = ofm("demo", "--fail", "leaf3", "--link-training", "3", "--json")
     assert (operation["bindings"], operation["pending"]) == ({"leaf3": "spare-leaf1"}, [])
     assert operation["report"]["capacity"]["after"] == 1 and operation["timings_ms"]["total"] > 2900
+
+
+def test_a_controller_that_has_lost_its_state_still_stops(site, monkeypatch):
+    running = site().serve()
+    controller = running.daemon.leader.controller
+
+    def gone(*_):
+        raise StoreError("The state is gone.")
+
+    for call in ("record", "get"):
+        monkeypatch.setattr(running.daemon.journal, call, gone)
+    assert running.http("POST", "/v1/faults", json={"device": "leaf3"}).status_code >= 500
+    running.daemon.retire()
+    assert controller.runtime.closed
