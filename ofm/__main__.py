@@ -1,12 +1,20 @@
-"""`python -m ofm`."""
+"""The `ofm` command, and `python -m ofm`."""
 
-import os
 import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+
+def main() -> None:
+    # The current folder and PYTHONPATH come first, and may hold a project with an `api` of its own.
+    home = Path(__file__).parent.parent
+    specs = {name: find_spec(name) for name in ("api", "adapters", "emulator", "policies")}
+    if any(not spec or spec.origin != str(home / name / "__init__.py") for name, spec in specs.items()):
+        sys.path.insert(0, str(home))
+    from api import cli
+
+    cli.main()
+
 
 if __name__ == "__main__":
-    # Python looks in the current folder first, and that may be a project with an `api` of its own.
-    if sys.path[0] == os.getcwd() != os.path.dirname(os.path.dirname(__file__)):
-        del sys.path[0]
-    from api.cli import main
-
     main()

@@ -1,4 +1,5 @@
 import ast
+import os
 import re
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tests.support.samples import ROOT
+from tests.support.site import OFM
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 SHIPPED = [
@@ -37,6 +39,10 @@ def test_a_project_with_packages_of_the_same_names_keeps_them_and_has_the_fixtur
     for arguments, expected in ((["pytest", "-q"], "2 passed"), (["ofm", "--help"], "Usage")):
         done = subprocess.run([sys.executable, "-m", *arguments], cwd=tmp_path, capture_output=True, text=True)
         assert expected in done.stdout, done.stdout + done.stderr
+    env = {**os.environ, "PYTHONPATH": str(tmp_path)}
+    for command in ([OFM], [sys.executable, "-m", "ofm"]):
+        done = subprocess.run([*command, "check", ROOT / "examples/testbed"], env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
 
 
 def test_every_library_that_is_imported_is_declared():
