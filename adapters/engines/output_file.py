@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 
-from adapters.files.text import MAX_FILE_BYTES, write_atomically
+from adapters.files.text import read_bytes, write_atomically
 from ofm.errors import BadInput, UpstreamError
 from ofm.interfaces.workspace import Workspace
 
@@ -52,10 +52,7 @@ class OutputFile:
 
     def _content(self) -> bytes:
         try:
-            if not self.path.is_file():
-                return b""
-            with self.path.open("rb") as file:
-                return file.read(MAX_FILE_BYTES)
+            return read_bytes(self.path) if self.path.is_file() else b""
         except OSError as error:
             raise BadInput(f"{self.path} cannot be read ({error.strerror}). Check its rights.") from None
 

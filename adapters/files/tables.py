@@ -151,7 +151,7 @@ def table_from(rows: Rows, name: str, columns: Columns, usual_mark: str = "") ->
             if is_comment or not any(cells) or cells == raw_header:
                 continue
             if any(cells[width:]):
-                advice = "Quote a cell that holds the delimiter, or clear those past the last column."
+                advice = "Clear those past the last column, or in a CSV file, quote one that holds the delimiter."
                 problems.add(name, number, f"{len(cells)} cells, but the header has {width}. {advice}")
             cells = [cells[index] if index < len(cells) else "" for index in kept]
         numbers.append(number)

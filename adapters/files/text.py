@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import os
 import re
 import secrets
@@ -18,15 +19,18 @@ _UTF_8_LETTER = re.compile(rb"[\xc2-\xc5\xce\xd0\xd1][\x80-\xbf]|[\xe1-\xef][\x8
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    data = io.BytesIO()
     try:
         with path.open("rb") as file:
-            data = b"" if os.fstat(file.fileno()).st_size > limit else file.read(limit + 1)
-            too_large = len(data) > limit or (not data and file.read(1))
+            size = os.fstat(file.fileno()).st_size
+            # In pieces: a pipe has no size, and one read of `limit` bytes would reserve them all.
+            while max(size, data.tell()) <= limit and (piece := file.read(1 << 20)):
+                data.write(piece)
     except (OSError, ValueError) as error:
         raise BadInput(f"{path}: cannot be read ({getattr(error, 'strerror', error)}). Check the path.") from None
-    if too_large:
+    if max(size, data.tell()) > limit:
         raise BadInput(f"{path}: larger than the limit of {limit >> 20} MiB.")
-    return data
+    return data.getvalue()
 
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:

@@ -19,8 +19,8 @@ ANY_RATIO_UP_TO = 32 << 20
 MAX_RATIO = 50
 """Real workbooks unpack to some 10 to 20 times their size."""
 LAST_ROW = 5_001_000
-MAX_SPAN = 1_000_000_000
-"""Cells, blank ones too, from the first column to the last that is used or formatted in each row."""
+MAX_SPAN = 400_000_000
+"""A workbook's cells, blank ones too, from the first column to the last that is used or formatted in each row."""
 _STRETCH = 256
 
 
@@ -39,21 +39,23 @@ def read_workbook(path: Path) -> dict[str, Iterator[tuple[int, list[str]]]]:
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
     if not book.worksheets:
         raise BadInput(f"{path.name}: the workbook has no sheets.")
-    return {sheet.title.strip().casefold().removesuffix(".csv"): _rows(sheet, path) for sheet in book.worksheets}
-
-
-def _rows(sheet: Any, path: Path) -> Iterator[tuple[int, list[str]]]:
     span = 0
-    with _readable(path):
-        sheet.reset_dimensions()  # Some writers state a wrong size.
-        for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-            if (span := span + len(values)) > MAX_SPAN or number > LAST_ROW:
-                raise BadInput(
-                    f"{path.name}, sheet {sheet.title}, row {number}: the sheet spans more than {MAX_SPAN:,} cells, "
-                    "or has too many rows. Delete the columns to the right of the table, and the rows below it."
-                )
-            if cells := _texts(values):
-                yield number, cells
+
+    def rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
+        nonlocal span
+        with _readable(path):
+            sheet.reset_dimensions()  # Some writers state a wrong size.
+            for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+                span += len(values)
+                if (span > MAX_SPAN and len(values) > _STRETCH) or number > LAST_ROW:  # A narrow sheet is not to blame.
+                    raise BadInput(
+                        f"{path.name}, sheet {sheet.title}, row {number}: the sheets span over {MAX_SPAN:,} cells, "
+                        "or have too many rows. Delete the columns to the right of the table, and the rows below it."
+                    )
+                if cells := _texts(values):
+                    yield number, cells
+
+    return {sheet.title.strip().casefold().removesuffix(".csv"): rows(sheet) for sheet in book.worksheets}
 
 
 def _texts(values: Sequence[object]) -> list[str]:
@@ -62,9 +64,9 @@ def _texts(values: Sequence[object]) -> list[str]:
         return [*map(_text, values)]
     texts: list[str] = []
     for start in range(0, len(values), _STRETCH):
-        if (stretch := values[start : start + _STRETCH]).count(None) < len(stretch):
-            texts += [""] * (start - len(texts))
-            texts += ["" if value is None else _text(value) for value in stretch]
+        stretch = values[start : start + _STRETCH]
+        if stretch.count(None) < len(stretch) and any(found := ["" if v is None else _text(v) for v in stretch]):
+            texts += [""] * (start - len(texts)) + found
     return texts
 
 

@@ -1,16 +1,21 @@
 """Text and numbers, as people save them."""
 
+import tracemalloc
+
 import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from adapters.engines.output_file import OutputFile
+from adapters.files import workbook
 from adapters.files.change_tables import read_demand
 from adapters.files.documents import read_settings
 from adapters.files.fabric_reader import read_fabric
 from adapters.files.numbers import Ambiguous, NumberColumn
 from adapters.files.text import decode, read_plain_text
 from adapters.probes.results import read_measurements
+from ofm import Workspace
 from ofm.errors import BadInput
 
 WESTERN = ["café", "Zürich", "“x”", "€", "São João", "Ø", "µ", "°", "5\xa0m", "ÉTAGE", "Größe"]
@@ -116,3 +121,26 @@ def test_a_total_row_under_probe_results_is_not_a_host(tmp_path):
     (tmp_path / "r.csv").write_text("src,dst,gbps\nb,a,390\na,c,\nTotal,,390\n")
     read = read_measurements(tmp_path / "r.csv")
     assert (read.hosts, read.src.tolist(), read.dst.tolist(), len(read.problems)) == (["a", "b", "c"], [1], [0], 2)
+
+
+def test_a_small_file_takes_little_memory_whatever_the_limit(tmp_path):
+    (path := tmp_path / "topology.conf").write_text("SwitchName=a Nodes=b\n")
+    tracemalloc.start()
+    try:
+        assert read_plain_text(path) == OutputFile(path.name, Workspace(tmp_path)).text() == path.read_text()
+        assert tracemalloc.get_traced_memory()[1] < 4 << 20
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_sheets_of_a_workbook_share_one_limit_on_blank_cells(tmp_path, monkeypatch):
+    monkeypatch.setattr(workbook, "MAX_SPAN", 3 * 16384)
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("second")):
+        for row in (1, 2):
+            sheet.cell(row, 1, "name"), sheet.cell(row, 16384, " ")
+    book.save(tmp_path / "t.xlsx")
+    first, second = workbook.read_workbook(tmp_path / "t.xlsx").values()
+    assert [cells[0] for _, cells in first] == ["name", "name"]
+    with pytest.raises(BadInput, match="sheet second, row 2"):
+        list(second)
