@@ -102,7 +102,10 @@ def read_measurements(path: Path) -> Measurements:
     is_host[src[~nameless]] = is_host[dst[~nameless]] = True
     number = np.cumsum(is_host) - 1
     columns = number[src[keep]], number[dst[keep]], gbps[keep], rail[keep], size[keep], time, latency, retest[keep]
-    return Measurements([*itertools.compress(hosts, is_host)], rails, sizes, *columns, problems)
+    # A blank with no error may be the unused half of a table.
+    erred = [row for row in np.flatnonzero(failed & ~nameless) if cells["error"][row]] if "error" in cells else []
+    errors = np.column_stack((rail[erred], number[src[erred]], number[dst[erred]])).astype(int)
+    return Measurements([*itertools.compress(hosts, is_host)], rails, sizes, *columns, problems, errors)
 
 
 def _indexed(count: int, *columns: list[str] | None) -> tuple[list[str], list[Array]]:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import base64
 import io
+import math
 from collections.abc import Sequence
 from html import escape
+from os.path import commonprefix
 
 import numpy as np
 
@@ -22,7 +24,10 @@ SECTIONS = {
 }
 LABELED_UP_TO = 64
 MOST_CELLS = 512
+MOST_MAPS = 8
+LONGEST_LABEL = 32
 _STYLE = """body{font:16px/1.5 system-ui,sans-serif;max-width:56rem;margin:2rem auto;padding:0 1rem}
+h1,li{overflow-wrap:anywhere}
 :root{color-scheme:light dark}h2{font-size:1.1rem;margin-top:2rem}img{width:100%;max-width:46rem}"""
 
 
@@ -40,7 +45,8 @@ def html_report(analysis: Analysis, hosts: Sequence[str], source: str) -> str:
         for title, lines in lists.items()
         if lines
     ]
-    body.insert(2, _heat_map(analysis, hosts))
+    shown = {(m.rail, m.size): m for m in (*analysis.suspected[: MOST_MAPS - 1], analysis.matrix) if m is not None}
+    body[2:2] = [_heat_map(matrix, analysis.labels, hosts) for matrix in shown.values()]
     return (
         f'<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         f"<title>Probe report: {escape(source)}</title><style>{_STYLE}</style>"
@@ -48,14 +54,22 @@ def html_report(analysis: Analysis, hosts: Sequence[str], source: str) -> str:
     )
 
 
-def _heat_map(analysis: Analysis, hosts: Sequence[str]) -> str:
-    if (matrix := analysis.matrix) is None:
-        return ""
-    which = escape(", ".join(f"{k} {v}" for k, v in (("rail", matrix.rail), ("size", matrix.size)) if v))
+def short_names(hosts: Sequence[str]) -> list[str]:
+    """Without the domain that all share. If they are still long, without the rest of what they share."""
+    one_domain = len({host.partition(".")[2] for host in hosts}) == 1 and not hosts[0][-1:].isdigit()
+    names = [host.partition(".")[0] if one_domain else host for host in hosts]
+    if max(map(len, names)) > LONGEST_LABEL:
+        start = max(0, len(commonprefix(names)) - 4)  # noqa: RUF071 - these are not paths
+        names = [name[start : start + LONGEST_LABEL] for name in names]
+    return names
+
+
+def _heat_map(matrix: Matrix, labels: Array, hosts: Sequence[str]) -> str:
+    which = escape("".join(f", {k} {v}" for k, v in (("rail", matrix.rail), ("size", matrix.size)) if v))
     shared = " Several pairs share a cell, which shows the slowest." if len(hosts) > MOST_CELLS else ""
-    picture = base64.b64encode(_png(matrix, analysis.labels, hosts)).decode()
+    picture = base64.b64encode(_png(matrix, labels, hosts)).decode()
     return (
-        f"<h2>Bandwidth, ordered by group {which}</h2><p>Rows send, and columns receive. Gray was not measured."
+        f"<h2>Bandwidth{which}</h2><p>Rows send, and columns receive, ordered by group. Gray has no rate."
         f'{shared}</p><img alt="Heat map" src="data:image/png;base64,{picture}">'
     )
 
@@ -71,9 +85,11 @@ def _png(matrix: Matrix, labels: Array, hosts: Sequence[str]) -> bytes:
     axes = figure.subplots()
     image = axes.imshow(cells, colormaps["viridis"].with_extremes(bad="#aaa"), vmin=0, interpolation="nearest")
     figure.colorbar(image, label="Gb/s", shrink=0.6)
-    names = [hosts[host][-16:] for host in order] if len(hosts) <= LABELED_UP_TO else []
-    axes.set_xticks(range(len(names)), names, rotation=90, fontsize=7, parse_math=False)
-    axes.set_yticks(range(len(names)), names, fontsize=7, parse_math=False)
+    labeled, short = order[:: math.ceil(len(hosts) / LABELED_UP_TO)], short_names(hosts)
+    names = [short[host] for host in labeled]
+    axes.set_xticks(place[labeled], names, rotation=90, fontsize=7, parse_math=False)
+    axes.set_yticks(place[labeled], names, fontsize=7, parse_math=False)
+    axes.set_frame_on(False)  # It would cover the outermost hosts.
     for boundary in place[order[np.flatnonzero(np.diff(labels[order])) + 1]][:LABELED_UP_TO] - 0.5:
         axes.axhline(boundary, color="white", linewidth=0.8)
         axes.axvline(boundary, color="white", linewidth=0.8)

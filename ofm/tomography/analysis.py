@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ofm.paths.routing import NextPort, Routing
+from ofm.tomography.failures import never_worked
 from ofm.tomography.groups import MIN_SEPARATION, find_groups, separation
 from ofm.tomography.localize import localize
 from ofm.tomography.matrix import Array, Matrix, Measurements, matrices, median, medians_by
@@ -21,6 +22,12 @@ _FINDINGS = {
     "link": "Paths over the link {name} run {gap} slow",
     "switch": "Paths through {name} run {gap} slow",
 }
+_FAILURES = {
+    "sender": "Every probe from {name} failed",
+    "receiver": "Every probe to {name} failed",
+    "pair": "Every probe of {name} failed",
+    "rail": "Every probe on one rail failed",
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,8 @@ class Analysis:
     matrix: Matrix | None
     """The one that the groups come from."""
     labels: Array
+    suspected: tuple[Matrix, ...] = ()
+    """Those that hold a suspect."""
 
 
 def analyze(data: Measurements, routing: Routing | None = None, routes: NextPort | None = None) -> Analysis:
@@ -37,7 +46,7 @@ def analyze(data: Measurements, routing: Routing | None = None, routes: NextPort
     # The fastest matrix is bound by bandwidth, not latency, so it shows the network best.
     main = max(usable, key=lambda m: median(m.gbps), default=None)
     labels = find_groups(main) if main else np.zeros(len(data.hosts), int)
-    found: list[Suspect] = []
+    found = list(never_worked(data))
     for matrix in usable:
         found += localize(matrix, data.hosts, routing, routes) if routing else []
         found += find_suspects(matrix, data.hosts, labels if matrix is main else find_groups(matrix))
@@ -48,7 +57,7 @@ def analyze(data: Measurements, routing: Routing | None = None, routes: NextPort
     )
     stability = dict(_stability(data, labels)) if len(groups) > 1 else {}
     report = {
-        "verdict": "cannot tell" if main is None else "suspects found" if found else "nothing stands out",
+        "verdict": "suspects found" if found else "cannot tell" if main is None else "nothing stands out",
         "hosts": len(data.hosts),
         "measurements": len(data.gbps),
         "gbps": _summary(data.gbps),
@@ -60,7 +69,9 @@ def analyze(data: Measurements, routing: Routing | None = None, routes: NextPort
         "data_problems": [*data.problems, *_gaps(data, every)],
     }
     report["observed"] = list(_observed(report, every, main, labels, data.hosts))
-    return Analysis(report | _reading(found, main is not None, stability, routing is not None), main, labels)
+    report |= _reading(found, main is not None or bool(found), stability, routing is not None)
+    places = {(suspect.rail, suspect.size) for suspect in found}
+    return Analysis(report, main, labels, tuple(m for m in every if places & {(m.rail, m.size), (m.rail, "")}))
 
 
 def _summary(values: Array) -> dict[str, float] | None:
@@ -164,7 +175,5 @@ def _finding(suspect: Suspect) -> str:
         "retested" if suspect.retested else "not retested",
         f"cannot be told from {len(suspect.cannot_tell_from)} others" if suspect.cannot_tell_from else "",
     ]
-    return (
-        _FINDINGS[suspect.kind].format(name=suspect.name, gap=f"{suspect.shortfall:.0%}")
-        + f" ({'; '.join(filter(None, details))})."
-    )
+    words = (_FINDINGS | _FAILURES if suspect.shortfall == 1 else _FINDINGS)[suspect.kind]
+    return words.format(name=suspect.name, gap=f"{suspect.shortfall:.0%}") + f" ({'; '.join(filter(None, details))})."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +30,8 @@ class Measurements:
     latency_us: Array
     retest: Array
     problems: list[str]
+    errors: Array = field(default_factory=lambda: np.zeros((0, 3), int))
+    """The rail, sender and receiver of each probe that ended in an error."""
 
 
 class Matrix(NamedTuple):

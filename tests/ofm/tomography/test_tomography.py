@@ -1,9 +1,13 @@
+import itertools
 import json
+import re
 
 import numpy as np
 import pytest
 
 from adapters.probes import parsers
+from adapters.probes.results import read_measurements
+from adapters.reports.probe_report import html_report, short_names
 from emulator.traffic import max_min_fair
 from ofm.errors import UpstreamError
 from ofm.tomography.analysis import analyze
@@ -118,3 +122,47 @@ def test_the_parsers_read_each_tools_layout():
     for parse in (parsers.perftest_gbps, parsers.perftest_latency_us, parsers.nccl_gbps, parsers.iperf3_gbps):
         with pytest.raises(UpstreamError, match="No IB devices"):
             parse(heading.format("Gb/sec") + "No IB devices found")
+
+
+def on_rails(path, rate, rails="0123", hosts=8, name="g{}"):
+    """`rate(src, dst, rail)` gives None for a probe that failed."""
+    lines = ["src,dst,rail,gbps,error"]
+    for (a, b), rail in itertools.product(itertools.permutations(range(hosts), 2), rails):
+        gbps = rate(a, b, rail)
+        lines.append(f"{name.format(a)},{name.format(b)},{rail},{gbps or ''},{'' if gbps else 'timeout'}")
+    path.write_text("\n".join(lines) + "\n")
+    return read_measurements(path)
+
+
+@pytest.mark.parametrize(
+    ("fails", "suspects"),
+    [
+        (lambda a, b, rail: 5 in (a, b) and rail == "2", [("sender", "g5", "2"), ("receiver", "g5", "2")]),
+        (lambda a, b, rail: a == 5, [("sender", "g5", rail) for rail in "0123"]),
+        (lambda a, b, rail: (a, b, rail) == (1, 2, "3"), [("pair", "g1->g2", "3")]),
+        (lambda a, b, rail: rail == "1", [("rail", "1", "1")]),
+    ],
+)
+def test_probes_that_failed_name_their_host_pair_or_rail(tmp_path, fails, suspects):
+    report = analyze(on_rails(tmp_path / "r.csv", lambda *probe: None if fails(*probe) else 380)).report
+    assert [(found["kind"], found["name"], found["rail"]) for found in report["evidence"]] == suspects
+    assert report["verdict"] == "suspects found" and all("failed" in line for line in report["supports"])
+
+
+def test_a_probe_that_worked_when_tried_again_and_a_tool_that_never_ran_blame_nobody(tmp_path):
+    assert analyze(on_rails(tmp_path / "r.csv", lambda *_: None)).report["verdict"] == "cannot tell"
+    on_rails(path := tmp_path / "r.csv", lambda *_: 380)
+    path.write_text(path.read_text() + "g1,g2,0,,timeout\n")
+    assert analyze(read_measurements(path)).report["verdict"] == "nothing stands out"
+
+
+def test_the_heat_map_shows_the_rail_of_a_suspect_and_tells_long_names_apart(tmp_path):
+    name = "gpu-hall-b-row-{}.cluster.example"
+    data = on_rails(tmp_path / "r.csv", lambda a, _, rail: 100 if (a, rail) == (5, "3") else 380, name=name)
+    assert re.findall(r"<h2>Bandwidth[^<]*(rail .)", html_report(analyze(data), data.hosts, "r")) == [
+        "rail 3",
+        "rail 0",
+    ]
+    assert short_names(data.hosts) == [f"gpu-hall-b-row-{n}" for n in range(8)]
+    for hosts in (["10.0.1.7", "10.0.2.7"], [f"{'x' * 30}{n}{'y' * 30}" for n in (1, 2)], ["a.east", "a.west"]):
+        assert len(set(short_names(hosts))) == 2 and max(map(len, short_names(hosts))) <= 32
