@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import threading
+import time
+from collections import deque
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -16,6 +19,8 @@ from ofm.topology.canonical import Topology
 
 MENDS_PER_MINUTE = 6
 """Two writers that disagree must not have Slurm reconfigured without pause."""
+CONTESTED_AT = 3
+"""Looks within a minute that find the file changed."""
 
 
 @cache
@@ -25,21 +30,33 @@ def _turn_at(destination: str) -> threading.Lock:
 
 
 class EnginePublisher:
-    """One thread at a time publishes. Another may look at the file."""
+    """One thread at a time publishes. Another may look at the file, and any may ask about a contest."""
 
     def __init__(self, name: str, engine: Engine, destination: str) -> None:
         self._name, self._engine, self._turn = name, engine, _turn_at(destination)
         self._told: Topology | None = None
         self._mending = RateLimit(MENDS_PER_MINUTE / 60, MENDS_PER_MINUTE)
+        self._found_changed = deque([-math.inf] * CONTESTED_AT, maxlen=CONTESTED_AT)
+
+    def contest(self) -> str | None:
+        """Putting the file right does not last while another writer disagrees."""
+        if time.monotonic() - self._found_changed[0] > 60 or not (file := self._file()):
+            return None
+        return f"Something else keeps changing {file.path}. Stop it, or take the file out of `publish`."
+
+    def _file(self) -> OutputFile | None:
+        file = getattr(self._engine, "file", None)
+        return file if isinstance(file, OutputFile) else None
 
     def spoiled_file(self) -> Path | None:
         """Its file, if someone else has changed or removed it. The next publish then writes it again."""
-        file = getattr(self._engine, "file", None)
-        if isinstance(file, OutputFile) and self._told is not None and self._turn.acquire(blocking=False):
+        if (file := self._file()) and self._told is not None and self._turn.acquire(blocking=False):
             try:
-                if file.was_changed() and self._mending.admits():
-                    self._told = None
-                    return file.path
+                if file.was_changed():
+                    self._found_changed.append(time.monotonic())
+                    if self._mending.admits():
+                        self._told = None
+                        return file.path
             finally:
                 self._turn.release()
         return None

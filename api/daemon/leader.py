@@ -84,6 +84,11 @@ class Leader:
                 self._events.emit("publish", f"Someone else changed or removed {path}, so it is written again.")
                 self.controller.publishing.again(index)
 
+    @property
+    def publish_error(self) -> str | None:
+        contests = (publisher.contest() for publisher in self._publishers)
+        return " ".join(filter(None, (self.controller.publishing.error, *contests))) or None
+
     def submit(self, request: Request) -> Operation:
         """The approval of a proposal stands only while the proposal does."""
         if not (request.checksum and request.checksum.startswith(PROPOSED) and "target" in request.params):

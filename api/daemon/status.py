@@ -9,6 +9,7 @@ from api.daemon.health_view import hosts_of, spares_of
 from api.daemon.leader import Leader
 from api.daemon.vitals import Vitals
 from ofm.control.state import FabricState
+from ofm.detection.alerts import WELL
 from ofm.health.assessment import Health
 from ofm.health.hosts import HURT
 from ofm.names import natural
@@ -19,7 +20,8 @@ HOSTS_IN_DETAIL = 20
 def status_of(leader: Leader, vitals: Vitals) -> dict[str, Any]:
     state, detector, health = leader.state, leader.detector, leader.health.now()
     owed, troubles = list(leader.controller.ledger.open.values()), vitals.troubles()
-    alerts = {**detector.alerts, **troubles}
+    alerts, publish_error = {**detector.alerts, **troubles}, leader.publish_error
+    verdict = "ofm itself is unwell: see the alerts." if troubles else detector.verdict_on(health)
     return {
         **_of_intent(state, state.view_version),
         **_of_health(leader, health),
@@ -29,14 +31,14 @@ def status_of(leader: Leader, vitals: Vitals) -> dict[str, Any]:
         "unreachable": leader.observed.unreachable,
         "mode": detector.rules.mode,
         "paused": detector.paused,
-        "last_cycle": "ofm itself is unwell: see the alerts." if troubles else detector.verdict_on(health),
+        "last_cycle": "No fault is seen, but publishing fails." if publish_error and verdict == WELL else verdict,
         "alerts": [{"name": name, "message": message} for name, message in sorted(alerts.items())],
         "proposals": list(detector.proposals.values()),
         "unsettled": [{"id": op.id, "state": op.state, "reason": op.reason} for op in owed if op.unsettled],
         "pending": [
             {"operation": op.id, "step": step, "error": error} for op in owed for step, error in op.pending.items()
         ],
-        "publish_error": leader.controller.publishing.error,
+        "publish_error": publish_error,
     }
 
 
