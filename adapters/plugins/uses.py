@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from types import NoneType
+from typing import Any, Union, get_args, get_origin
 
 from pydantic import BaseModel, SecretBytes, SecretStr
 from pydantic.fields import FieldInfo
@@ -55,7 +56,11 @@ def _fields_for(params: BaseModel, key: str) -> list[tuple[FieldInfo, object]]:
 
 
 def _declared(field: FieldInfo) -> list[Use]:
-    return [mark for mark in field.metadata if isinstance(mark, Use)]
+    marks = list(field.metadata)
+    choices = [choice for choice in get_args(field.annotation) if choice is not NoneType]
+    if get_origin(field.annotation) is Union and len(choices) == 1:  # Annotated[str, Use.PLAIN] | None
+        marks += getattr(choices[0], "__metadata__", ())
+    return [mark for mark in marks if isinstance(mark, Use)]
 
 
 def _default(field: FieldInfo) -> object:

@@ -134,9 +134,12 @@ def _require_harmless_source(request: TopologyRequest, provider: _Side, configur
     if only_reads(provider.plugin, provider.params):
         if not own and not request.nodes and hasattr(provider.plugin, "identify"):
             raise TokenNeeded(f"provider.name: {provider.name} would ask each node who it is, and is not configured.")
-    elif not own:
-        raise TokenNeeded(f"provider.name: {provider.name} may run commands, and the site has not configured it.")
-    elif request.nodes and not any(request.nodes == site.nodes for site in own):
+        return
+    uses = [(site, _Side.of("provider", site.provider, provider.base)) for site in own]
+    running = [site for site, side in uses if not only_reads(side.plugin, side.params)]
+    if not running:
+        raise TokenNeeded(f"provider.name: {provider.name} may run commands, and the site has not configured that.")
+    if request.nodes and not any(request.nodes == site.nodes for site in running):
         raise TokenNeeded(f"nodes: {provider.name} may run commands on them.")
 
 

@@ -269,6 +269,7 @@ class Silent:
 class Listing:
     class Params(BaseModel):
         separator: Annotated[str, Use.PLAIN] = " "
+        title: Annotated[str, Use.PLAIN] | None = None
         copy_to: str = ""
 
     def __init__(self, params, workspace):
@@ -312,3 +313,27 @@ def test_a_secret_among_the_configured_parameters_stays_with_its_address(publish
     server = publisher(provider="silent", providerParams={"server": "own", "login": "hunter2"})
     assert server.ask(named("silent", server="other"), token=True).status_code == 400
     assert server.ask(named("silent", server="other", login="mine"), token=True).status_code == 200
+
+
+def test_a_provider_that_the_site_uses_only_on_a_file_runs_no_command_for_a_stranger(publisher):
+    server = publisher(open_requests=[{"provider": named("ibnetdiscover", file="fabric.out")}])
+    for provider in (named("ibnetdiscover"), named("ibnetdiscover", file="")):
+        assert server.ask(provider, named("graph")).status_code == 401
+    assert server.ran() == ""
+
+
+def test_an_optional_parameter_may_declare_its_use_inside_the_union(publisher, plug_ins):
+    assert publisher().ask(named("test"), named("listing", title="Hall B")).status_code == 200
+
+
+def test_status_is_not_well_while_another_writer_keeps_replacing_the_file(site):
+    running = site().serve()
+
+    def overwritten():
+        (running.folder / "topology.conf").write_text("SwitchName=made-up Nodes=fake1\n")
+        status = running.http("GET", "/v1/fabric").json()
+        return status["publish_error"] and status
+
+    until(overwritten, 30)
+    status = overwritten()
+    assert "Something else keeps changing" in status["publish_error"] and "all is well" not in status["last_cycle"]
