@@ -88,3 +88,8 @@ def test_links_paths_and_options_exist(page):
         command = commands[name]
         command = getattr(command, "commands", {}).get([*rest.split(), ""][0], command)
         assert set(re.findall(r" (--[a-z-]+)", rest)) <= {option for p in command.params for option in p.opts}, name
+
+
+def test_the_sample_test(ofm_emulator):
+    exec(blocks("docs/first-run.md", "python")[0], names := {})
+    names["test_a_dead_leaf_costs_capacity"](ofm_emulator)
