@@ -68,8 +68,8 @@ class InstantSwitch:
     def change(self, disconnect: Mapping[int, int], connect: Mapping[int, int]) -> None:
         self.pairs = {i: e for i, e in self.pairs.items() if i not in disconnect} | dict(connect)
 
-    def power(self, ports: Collection[int]) -> dict[int, float]:
-        return dict.fromkeys(ports, 0.0)
+    def power(self, ports: Collection[int] | None = None) -> dict[int, float]:
+        return dict.fromkeys([*self.pairs, *self.pairs.values()] if ports is None else ports, 0.0)
 
 
 def _design_and_swap(gpus: int, folder: Path) -> list[float]:
@@ -88,6 +88,7 @@ def _design_and_swap(gpus: int, folder: Path) -> list[float]:
         operation = controller.submit(Request("failover", {"target": dead}, "bench"))
         times.append((time.perf_counter() - start) * 1000)
         assert operation.state == "done" and len(operation.added) == Design.radix, operation.reason
+        assert not operation.pending, operation.pending
         controller.submit(Request("repair", {"target": dead}, "bench"))
     return times[1:]
 
